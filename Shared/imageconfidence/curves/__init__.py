@@ -1,0 +1,1 @@
+"""MCMC sampling of closed curves."""

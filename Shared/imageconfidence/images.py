@@ -1,0 +1,62 @@
+"""Checks and geometry for SimpleITK images."""
+
+import numpy as np
+import SimpleITK as sitk
+
+from . import limits
+from .errors import InputError
+
+LUMINANCE = (0.2126, 0.7152, 0.0722)
+CT_AIR = -1024.0
+CT_PADDING_BELOW = -1500.0
+CT_HIGHEST = 40_000.0
+
+
+def require_image(image: sitk.Image, name: str = "image") -> None:
+    """Refuse what neither job can use. Reads no voxels."""
+    if not isinstance(image, sitk.Image):
+        raise InputError(f"The {name} must be a SimpleITK image, not {type(image).__name__}.")
+    if image.GetDimension() not in (2, 3):
+        raise InputError(f"The {name} is {image.GetDimension()}D; only 2D and 3D are supported.")
+    components = image.GetNumberOfComponentsPerPixel()
+    if components not in (1, 3, 4):
+        raise InputError(f"The {name} has {components} values per voxel; it must be grey or RGB.")
+    limits.require_at_most(image.GetNumberOfPixels(), limits.VOXELS, f"voxels in the {name}")
+
+
+def is_colour(image: sitk.Image) -> bool:
+    return bool(image.GetNumberOfComponentsPerPixel() > 1)
+
+
+def grey_values(voxels: np.ndarray, colour: bool = False) -> np.ndarray:
+    """A float32 copy: luminance for colour, CT padding as air, and NaN where there is no number."""
+    values = voxels[..., :3] @ np.array(LUMINANCE) if colour else voxels
+    values = values.astype(np.float32)
+    values[np.isinf(values)] = np.nan
+    lowest = np.fmin.reduce(values, axis=None)
+    if lowest < CT_PADDING_BELOW and np.fmax.reduce(values, axis=None) < CT_HIGHEST:
+        # Padding is one value with an empty gap above it, which no rescaled image has.
+        measured = values[values > lowest]
+        if measured.size and measured.min() >= CT_AIR - 100:
+            values[values == lowest] = min(measured.min(), CT_AIR)
+    return values
+
+
+def index_to_world(image: sitk.Image) -> np.ndarray:
+    """The homogeneous matrix from continuous (x, y[, z]) index to LPS millimetres."""
+    d = image.GetDimension()
+    matrix = np.eye(d + 1)
+    matrix[:d, :d] = np.reshape(image.GetDirection(), (d, d)) * image.GetSpacing()
+    matrix[:d, d] = image.GetOrigin()
+    return matrix
+
+
+def apply_matrix(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Points shaped (..., d) through a homogeneous matrix."""
+    return points @ matrix[:-1, :-1].T + matrix[:-1, -1]
+
+
+def image_like(voxels: np.ndarray, reference: sitk.Image) -> sitk.Image:
+    image = sitk.GetImageFromArray(voxels, isVector=voxels.ndim > reference.GetDimension())
+    image.CopyInformation(reference)
+    return image

@@ -1,0 +1,1 @@
+"""Error regions for a registration."""
