@@ -1,0 +1,36 @@
+"""Writing tables as CSV."""
+
+import csv
+import math
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from .atomic import atomic_path
+
+FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def write_csv(
+    path: str | Path, rows: Iterable[Mapping[str, object]], overwrite: bool = False
+) -> None:
+    """One line per dict, under every key in order of first appearance. None and NaN are blank."""
+    rows = list(rows)
+    columns = list(dict.fromkeys(key for row in rows for key in row))
+    # Without the byte-order mark, Excel garbles every name that is not ASCII.
+    with (
+        atomic_path(path, overwrite) as scratch,
+        scratch.open("w", encoding="utf-8-sig", newline="") as file,
+    ):
+        writer = csv.writer(file)
+        writer.writerow(map(_cell, columns))
+        writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float | np.floating):
+        return "" if math.isnan(value) else f"{value:.8g}"
+    if isinstance(value, str) and value.lstrip().startswith(FORMULA_STARTS):
+        return "'" + value  # A spreadsheet would otherwise run it as a formula.
+    return "" if value is None else str(value)
