@@ -14,6 +14,7 @@ _PUBLIC = {
     "InputError": "errors",
     "sample_curves": "curves.sampling",
     "predict_error": "registration.prediction",
+    "match_pair": "registration.prediction",
 }
 __all__ = list(_PUBLIC)
 

@@ -1,0 +1,49 @@
+"""Noticing a transform that was given the wrong way round."""
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import special
+
+from ..images import grey_values, is_colour
+from ..progress import Progress
+from .pair import Box
+from .transforms import Mapping
+from .voxels import nearest_voxels
+
+HINT = (
+    "The inverse of this transform fits the images clearly better: it may be the wrong way round, "
+    "or the fixed and moving images may be swapped."
+)
+PROBES_PER_AXIS = {2: 90, 3: 22}
+BINS = 12
+CLEARLY_BETTER = 1.15
+FEWEST_PROBES = 200
+
+
+def direction_hint(
+    fixed: sitk.Image, moving: sitk.Image, mapping: Mapping, progress: Progress
+) -> str:
+    """Swapping the images tests the inverse without having to compute it."""
+    given = _shared_information(fixed, moving, mapping, progress)
+    swapped = _shared_information(moving, fixed, mapping, progress)
+    return HINT if swapped > CLEARLY_BETTER * given + 0.02 else ""
+
+
+def _shared_information(
+    source: sitk.Image, target: sitk.Image, mapping: Mapping, progress: Progress
+) -> float:
+    """Mutual information in nats, less what chance gives, between source and mapped target."""
+    points = Box.of(source).probes(PROBES_PER_AXIS[sum(size > 1 for size in source.GetSize())])
+    there, inside = nearest_voxels(target, mapping(points, progress))
+    if inside.sum() < FEWEST_PROBES:
+        return 0.0
+    here, _ = nearest_voxels(source, points[inside])
+    values = np.stack([grey_values(here, is_colour(source)), grey_values(there, is_colour(target))])
+    values = values[:, np.isfinite(values).all(axis=0)]
+    if values.shape[1] < FEWEST_PROBES:
+        return 0.0
+    ranks = [np.searchsorted(np.sort(row), row) / len(row) for row in values]
+    joint = np.histogram2d(ranks[0], ranks[1], BINS, [(0, 1), (0, 1)])[0] / values.shape[1]
+    apart = special.entr(joint.sum(axis=0)).sum() + special.entr(joint.sum(axis=1)).sum()
+    chance = (BINS - 1) ** 2 / (2 * values.shape[1])
+    return max(float(apart - special.entr(joint).sum() - chance), 0.0)

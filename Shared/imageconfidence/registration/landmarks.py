@@ -1,0 +1,82 @@
+"""Conformal calibration of the regions by the user's own landmark pairs."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .regions import require_level
+from .tables import Row, labelled, number
+
+
+def pairs_needed(level: float) -> int:
+    """The fewest landmark pairs that can vouch for a confidence level."""
+    require_level(level)
+    return max(math.ceil(level / (1 - level) - 1e-9), 1)
+
+
+def conformal_radius(scores: np.ndarray, level: float) -> float:
+    """A radius that holds a further score with probability `level`; infinite with too few."""
+    rank = max(math.ceil((len(scores) + 1) * level - 1e-9), 1)
+    return float(np.sort(scores)[rank - 1]) if rank <= len(scores) else math.inf
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """One entry per landmark pair, in the order given; NaN where a pair could not be used."""
+
+    measured: np.ndarray  # the registration's error in mm, by the landmarks
+    predicted: np.ndarray  # the same, from the images alone
+    scores: np.ndarray  # Mahalanobis distance of the truth from the region's centre
+    status: np.ndarray
+
+    @property
+    def used(self) -> np.ndarray:
+        return np.isfinite(self.scores)
+
+    @property
+    def count(self) -> int:
+        return int(self.used.sum())
+
+    def calibrates(self, level: float = 0.95) -> bool:
+        """Whether there are enough pairs for this level. Fewer can only widen the regions."""
+        return self.count >= pairs_needed(level)
+
+    def radius(self, level: float, uncalibrated: float) -> float:
+        scores = self.scores[self.used]
+        if self.calibrates(level):
+            return max(conformal_radius(scores, level), 1e-6)
+        return float(scores.max(initial=uncalibrated))
+
+    def leave_one_out(self, level: float = 0.95) -> float:
+        """The share of pairs inside the region that the others set; NaN with too few others."""
+        if self.count <= pairs_needed(level):
+            return math.nan
+        scores = np.sort(self.scores[self.used])
+        rank = max(math.ceil(len(scores) * level - 1e-9), 1)
+        # Leaving out a score at or below the rank moves the next one into its place.
+        limits = np.where(np.arange(len(scores)) < rank, scores[rank], scores[rank - 1])
+        return float(np.mean(scores <= limits))
+
+    def summary(self, level: float = 0.95) -> str:
+        percent, needed = f"{100 * level:g}%", pairs_needed(level)
+        text = f"{self.count} of {len(self.scores)} landmark pairs are usable; "
+        if not self.calibrates(level):
+            return text + f"{percent} needs {needed}, so these can only widen the regions."
+        text += f"{percent} needs {needed}, so they set the regions' size."
+        if self.count > needed:
+            text += f" Left out in turn, {self.leave_one_out(level):.0%} fall inside."
+        return text
+
+    def rows(self, labels: Sequence[str] | None = None) -> list[Row]:
+        """Measured beside predicted error, one row per pair."""
+        return [
+            {
+                "label": label,
+                "measured_mm": number(self.measured[index]),
+                "predicted_mm": number(self.predicted[index]),
+                "status": str(self.status[index]),
+            }
+            for index, label in enumerate(labelled(labels, len(self.scores)))
+        ]

@@ -1,0 +1,177 @@
+"""The method of Allison, Watanabe and Avasarala: regress the error's Gaussian on similarity."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations_with_replacement
+
+import numpy as np
+from scipy import special
+from scipy.spatial.distance import cdist
+
+from ..errors import InputError
+from ..progress import Progress
+from .pair import RegisteredPair
+from .paper_features import MEASURES, Similarities
+from .regions import gaussian_radius, principal_axes
+from .stored import checked_array, checked_dimension
+
+REGRESSIONS = ("linear", "polynomial", "kernel")
+COVARIANCES = ("isotropic", "full")
+KERNEL_WIDTH = 0.25
+KERNEL_PENALTY = 0.1
+MOST_CENTRES = 500
+
+
+@dataclass(frozen=True)
+class PaperSettings:
+    """The defaults are those of the paper's Table 1."""
+
+    measures: tuple[str, ...] = ("patch", "centroid")
+    regression: str = "linear"
+    covariance: str = "isotropic"
+    closeness: float = 0.05  # epsilon: normalised similarities this near are grouped
+
+    def __post_init__(self) -> None:
+        choices = [("similarity measure", measure, MEASURES) for measure in self.measures]
+        choices += [("regression", self.regression, REGRESSIONS)]
+        choices += [("covariance", self.covariance, COVARIANCES)]
+        for what, choice, allowed in choices:
+            if choice not in allowed:
+                raise InputError(f"The {what} must be one of {', '.join(allowed)}, not {choice}.")
+        if not self.measures:
+            raise InputError("The paper's method needs at least one similarity measure.")
+        if not self.closeness > 0:
+            raise InputError("The closeness of grouped similarities must be above zero.")
+
+
+@dataclass(frozen=True)
+class PaperModel:
+    """Errors are in millimetres along the working grid's axes."""
+
+    dimension: int
+    settings: PaperSettings
+    bandwidths: np.ndarray  # per measure
+    centres: np.ndarray  # of the kernels; none unless the regression is "kernel"
+    coefficients: np.ndarray  # (basis functions, Gaussian parameters)
+    least_variance: float
+    observations: int
+    summary: str = ""
+
+    method = "paper"
+
+    def predictor(self, pair: RegisteredPair, progress: Progress) -> "PaperPredictor":
+        return PaperPredictor(self, Similarities(pair, self.settings.measures, progress), pair)
+
+    def normalise(self, similarities: np.ndarray) -> np.ndarray:
+        return np.exp(-(similarities**2) / (2 * self.bandwidths))
+
+    def basis(self, scores: np.ndarray) -> np.ndarray:
+        ones = np.ones((len(scores), 1))
+        if self.settings.regression == "kernel":
+            distances = cdist(scores, self.centres, "sqeuclidean")
+            return np.hstack([ones, np.exp(-distances / (2 * KERNEL_WIDTH**2))])
+        terms = np.hstack([ones, scores])
+        if self.settings.regression == "linear":
+            return terms
+        pairs = combinations_with_replacement(terms.T, 2)
+        return np.column_stack([first * second for first, second in pairs])
+
+    def regions(self, similarities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and covariance of the error."""
+        values, d = self.basis(self.normalise(similarities)) @ self.coefficients, self.dimension
+        if self.settings.covariance == "isotropic":
+            variances = np.maximum(values, self.least_variance)
+            return np.zeros((len(values), d)), variances[..., None] * np.eye(d)
+        variances = np.maximum(-np.sort(-values[:, d : 2 * d]), self.least_variance)
+        _, directions = np.linalg.eigh(values[:, 2 * d :].reshape(-1, d, d))
+        return values[:, :d], (directions * variances[:, None]) @ directions.swapaxes(1, 2)
+
+    def radius(self, level: float) -> float:
+        d = self.dimension
+        if self.settings.covariance == "full":
+            return float(gaussian_radius(level, d))
+        return float(np.sqrt(d * special.fdtri(d, self.observations - d, level)))
+
+    @classmethod
+    def from_json(cls, content: dict) -> "PaperModel":
+        stored = content["settings"]
+        try:
+            settings = PaperSettings(**{**stored, "measures": tuple(stored["measures"])})
+        except InputError as error:
+            raise ValueError from error
+        d, count = checked_dimension(content["dimension"]), len(settings.measures)
+        centres = np.reshape(content["centres"], (-1, count))
+        model = cls(
+            d,
+            settings,
+            checked_array(content["bandwidths"], (count,), positive=True),
+            checked_array(centres, centres.shape),
+            np.empty(0),
+            float(checked_array(content["least_variance"], (), positive=True)),
+            int(checked_array(content["observations"] - d, (), positive=True)) + d,
+            str(content["summary"]),
+        )
+        parameters = 1 if settings.covariance == "isotropic" else d * (d + 2)
+        shape = (model.basis(np.zeros((1, count))).shape[1], parameters)
+        return replace(model, coefficients=checked_array(content["coefficients"], shape))
+
+
+class PaperPredictor:
+    grade = "weak"
+    reason = (
+        "The paper's method does not measure the alignment: its regions hold only for "
+        "registrations like those it was trained on."
+    )
+
+    def __init__(self, model: PaperModel, similarities: Similarities, pair: RegisteredPair) -> None:
+        self._model, self._similarities, self._spacing = model, similarities, pair.grid.spacing
+
+    def predict(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        means, covariances = self._model.regions(self._similarities.at(pixels))
+        return means / self._spacing, covariances / self._spacing**2, np.zeros(len(pixels), bool)
+
+    def radius(self, level: float) -> float:
+        return self._model.radius(level)
+
+
+def fit_paper(similarities: np.ndarray, errors: np.ndarray, settings: PaperSettings) -> PaperModel:
+    """The training phase, from (n, measures) similarities and (n, d) errors in millimetres."""
+    count, d = errors.shape
+    if count <= d + 1:
+        raise InputError(f"The paper's method needs more than {d + 1} points with a known error.")
+    bandwidths = similarities.var(axis=0) + 1e-30
+    model = PaperModel(d, settings, bandwidths, similarities[:0], np.empty(0), 0.0, count)
+    scores = model.normalise(similarities)
+    groups = _close_groups(scores, settings.closeness, smallest=d + 2)
+    centres = np.array([scores[group].mean(axis=0) for group in groups])
+    targets = np.array([_estimate(errors[group], settings.covariance) for group in groups])
+    if settings.regression == "kernel":
+        model = replace(model, centres=centres)
+        kernel = model.basis(centres)[:, 1:] + KERNEL_PENALTY * np.eye(len(centres))
+        mean = targets.mean(axis=0)
+        coefficients = np.vstack([mean, np.linalg.solve(kernel, targets - mean)])
+    else:
+        coefficients = np.linalg.lstsq(model.basis(centres), targets, rcond=1e-6)[0]
+    variances = targets if settings.covariance == "isotropic" else targets[:, d : 2 * d]
+    return replace(model, coefficients=coefficients, least_variance=float(variances.min()) + 1e-6)
+
+
+def _close_groups(scores: np.ndarray, closeness: float, smallest: int) -> Sequence[np.ndarray]:
+    """Disjoint sets, each within `closeness` of its first member, and large enough to estimate."""
+    groups, left = [], np.arange(len(scores))
+    while left.size:
+        close = np.linalg.norm(scores[left] - scores[left[0]], axis=1) < closeness
+        groups.append(left[close])
+        left = left[~close]
+    groups = sorted((group for group in groups if len(group) >= smallest), key=len, reverse=True)
+    return groups[:MOST_CENTRES] or [np.arange(len(scores))]
+
+
+def _estimate(errors: np.ndarray, covariance: str) -> np.ndarray:
+    """A group's maximum-likelihood parameters."""
+    if covariance == "isotropic":
+        return np.array([np.mean(errors**2)])
+    deviations, directions = (part[0] for part in principal_axes(np.cov(errors.T, ddof=0)[None]))
+    # An eigenvector has no sign, so regress a matrix whose eigenvectors they are, in order.
+    orientation = (directions * np.arange(len(directions))) @ directions.T
+    return np.concatenate([errors.mean(axis=0), deviations**2, orientation.ravel()])

@@ -1,0 +1,150 @@
+"""The answer for a list of points."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import limits
+from ..errors import InputError
+from .landmarks import Calibration
+from .regions import principal_axes, reach, require_level
+from .tables import Row, labelled, number
+
+OK = "ok"
+UNRELIABLE_PAIR = "unreliable pair"
+UNRELIABLE_HERE = "locally unreliable"
+OUTSIDE_FIXED = "outside the fixed image"
+OUTSIDE_MOVING = "outside the moving image"
+OUTSIDE_DOMAIN = "outside the transform's domain"
+OUTSIDE_MASK = "outside the mask"
+FOLDING = "folding"
+NOT_INVERTIBLE = "no inverse"
+UNSET = "no position"
+
+
+def as_points(points: ArrayLike, dimension: int, name: str = "points") -> np.ndarray:
+    """An (n, d) float copy. A row that is not finite becomes NaN, and stands for an unset point."""
+    try:
+        array = np.array(points, dtype=float, ndmin=2)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The {name} must be rows of {dimension} numbers.") from error
+    if array.size == 0:
+        return np.empty((0, dimension))
+    if array.ndim != 2 or array.shape[1] != dimension:
+        raise InputError(
+            f"The {name} must be rows of {dimension} numbers, as the images are {dimension}D."
+        )
+    limits.require_at_most(len(array), limits.POINTS, name)
+    array[~np.isfinite(array).all(axis=1)] = np.nan
+    return array
+
+
+@dataclass(frozen=True)
+class ErrorReport:
+    """Where the anatomy that the registered moving image shows at each point truly lies.
+
+    Each region is an ellipsoid in fixed space, centred on `points + offsets`. Millimetres, LPS.
+    A point without a region (see `has_region`) has NaN radii and bounds, and contains nothing.
+    """
+
+    points: np.ndarray  # (n, d), in fixed space
+    moving_points: np.ndarray  # the same, through the transform
+    offsets: np.ndarray  # (n, d); NaN where nothing could be measured
+    covariances: np.ndarray  # (n, d, d), before calibration by landmarks
+    status: np.ndarray  # (n,) of str: "ok", or why the images alone give no region
+    grade: str  # "strong", "weak" or "unreliable"
+    reason: str
+    hint: str  # advice if the transform seems to be the wrong way round, else empty
+    method: str
+    model_radius: Callable[[float], float]
+    calibration: Calibration | None = None
+
+    @property
+    def centres(self) -> np.ndarray:
+        return self.points + self.offsets
+
+    @property
+    def errors(self) -> np.ndarray:
+        """The likely size of the error: the offset and the median spread, in quadrature."""
+        spread = np.einsum("nii->n", self.covariances) / self.points.shape[1]
+        median = self.model_radius(0.5)
+        if self.calibration is not None and self.calibration.calibrates(0.8):
+            median = self.calibration.radius(0.5, median)
+        return np.sqrt(np.square(self.offsets).sum(axis=1) + spread * median**2)
+
+    @property
+    def directions(self) -> np.ndarray:
+        """Rotations (n, d, d) whose column k is the direction of semi-axis k."""
+        return self._axes[1]
+
+    @cached_property
+    def _axes(self) -> tuple[np.ndarray, np.ndarray]:
+        return principal_axes(self.covariances)
+
+    def has_region(self, level: float = 0.95) -> np.ndarray:
+        """True where the status is "ok", or unreliable but calibrated by enough landmarks."""
+        require_level(level)
+        if self.calibration is not None and self.calibration.calibrates(level):
+            return np.isin(self.status, [OK, UNRELIABLE_PAIR, UNRELIABLE_HERE])
+        return self.status == OK
+
+    def radii(self, level: float = 0.95) -> np.ndarray:
+        """Semi-axes (n, d), longest first."""
+        known, radius = self.has_region(level), self.model_radius(level)
+        if self.calibration is not None:
+            radius = self.calibration.radius(level, radius)
+        return np.where(known[:, None], self._axes[0] * radius, np.nan)
+
+    def axes(self, level: float = 0.95) -> np.ndarray:
+        """Semi-axes as columns (n, d, d): `centre + axes @ v` draws the region, for unit v."""
+        return self.directions * self.radii(level)[:, None]
+
+    def contains(self, positions: ArrayLike, level: float = 0.95) -> np.ndarray:
+        """Whether each point's region holds the fixed-space position in the same row."""
+        positions = as_points(positions, self.points.shape[1], "positions")
+        if len(positions) != len(self.points):
+            raise InputError(f"There are {len(positions)} positions for {len(self.points)} points.")
+        scaled = self._along_axes(positions - self.centres) / self.radii(level)
+        return np.linalg.norm(scaled, axis=1) <= 1 + 1e-9
+
+    def bounds(self, level: float = 0.95) -> np.ndarray:
+        """The largest error in each region: the error is below it with at least this confidence."""
+        return reach(self._along_axes(self.offsets), self.radii(level), farthest=True)
+
+    def verdicts(self, tolerance: float, level: float = 0.95) -> np.ndarray:
+        """Per point: "pass" if the whole region is within `tolerance` mm of the point, "fail" if
+        none of it is, "doubtful" in between, and "unknown" without a region."""
+        if not 0 < tolerance < np.inf:
+            raise InputError(f"The tolerance must be a distance above zero, not {tolerance}.")
+        least = reach(self._along_axes(self.offsets), self.radii(level), farthest=False)
+        cases = [np.isnan(least), self.bounds(level) <= tolerance, least > tolerance]
+        return np.select(cases, ["unknown", "pass", "fail"], "doubtful")
+
+    def rows(
+        self,
+        level: float = 0.95,
+        tolerance: float | None = None,
+        labels: Sequence[str] | None = None,
+    ) -> list[Row]:
+        """One table row per point. None is an empty cell; coordinates are LPS."""
+        known = self.has_region(level)
+        numbers = {f"{axis}_lps": v for axis, v in zip("xyz", self.points.T, strict=False)}
+        numbers["error_mm"] = np.where(known, self.errors, np.nan)
+        numbers["bound_mm"] = self.bounds(level)
+        for axis, values in zip("xyz", self.offsets.T, strict=False):
+            numbers[f"offset_{axis}_lps"] = np.where(known, values, np.nan)
+        for index, values in enumerate(self.radii(level).T, start=1):
+            numbers[f"radius_{index}_mm"] = values
+        numbers["confidence_percent"] = np.where(known, 100 * level, np.nan)
+        columns: dict[str, Sequence] = {"label": labelled(labels, len(known))}
+        columns |= {name: list(map(number, values.tolist())) for name, values in numbers.items()}
+        if tolerance is not None:
+            columns["verdict"] = self.verdicts(tolerance, level).tolist()
+        columns["status"] = np.where(known, OK, self.status).tolist()
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    def _along_axes(self, vectors: np.ndarray) -> np.ndarray:
+        return np.einsum("ni,nij->nj", vectors, self.directions)

@@ -1,0 +1,94 @@
+"""The paper's protocol: misalign an aligned pair by a known warp, then register it again."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import SimpleITK as sitk
+
+from ..errors import InputError
+from ..images import apply_matrix, grey_values, image_like, index_to_world, is_colour
+from .transforms import Transform
+
+Register = Callable[[sitk.Image, sitk.Image], Transform]  # (fixed, moving) to a transform
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """Distances in mm. The rigid limits are the paper's, taking its pixels as millimetres."""
+
+    translation: float = 10.0  # at most, per axis
+    rotation: float = 50.0  # at most, in degrees
+    warp: float = 2.0  # root mean square of the non-rigid part
+    knot_spacing: float = 50.0
+    noise: float = 0.02  # of the intensity range, added to each image on its own
+    points: int = 60  # per pair
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            least = 1 if name in ("knot_spacing", "points") else 0
+            if not least <= value < np.inf:
+                what = name.replace("_", " ")
+                raise InputError(f"The simulation's {what} must be {least} or more, not {value}.")
+
+
+def misalign(
+    fixed: sitk.Image, moving: sitk.Image, protocol: Protocol, rng: np.random.Generator
+) -> tuple[sitk.Image, sitk.Image, sitk.Transform]:
+    """A noisy fixed image, a warped noisy moving one, and the true moving-to-fixed transform."""
+    fixed, moving = as_grey(fixed), as_grey(moving)
+    angle = rng.uniform(-protocol.rotation, protocol.rotation)
+    shift = rng.uniform(-protocol.translation, protocol.translation, fixed.GetDimension())
+    truth = sitk.CompositeTransform(
+        [
+            random_warp(moving, protocol.warp, protocol.knot_spacing, rng),
+            rigid_motion(moving, angle, shift, rng),
+        ]
+    )
+    background = float(sitk.GetArrayViewFromImage(moving).min())
+    warped = sitk.Resample(moving, truth, sitk.sitkLinear, background)
+    return with_noise(fixed, protocol.noise, rng), with_noise(warped, protocol.noise, rng), truth
+
+
+def as_grey(image: sitk.Image) -> sitk.Image:
+    values = grey_values(sitk.GetArrayViewFromImage(image), is_colour(image))
+    return image_like(np.nan_to_num(values, nan=np.fmin.reduce(values, axis=None)), image)
+
+
+def with_noise(image: sitk.Image, share: float, rng: np.random.Generator) -> sitk.Image:
+    values = sitk.GetArrayViewFromImage(image)
+    low, high = np.percentile(values.ravel()[:: max(values.size // 100_000, 1)], [0.5, 99.5])
+    noise = rng.standard_normal(values.shape, np.float32) * np.float32(share * (high - low))
+    return image_like(values + noise, image)
+
+
+def rigid_motion(
+    image: sitk.Image, degrees: float, shift: np.ndarray, rng: np.random.Generator
+) -> sitk.Transform:
+    """A turn about the image's centre, about a random axis in 3D, and a shift."""
+    centre = image.TransformContinuousIndexToPhysicalPoint([(n - 1) / 2 for n in image.GetSize()])
+    if image.GetDimension() == 2:
+        return sitk.Euler2DTransform(centre, np.radians(degrees), shift.tolist())
+    axis = rng.standard_normal(3)
+    axis /= np.linalg.norm(axis)
+    return sitk.VersorRigid3DTransform(axis.tolist(), np.radians(degrees), shift.tolist(), centre)
+
+
+def random_warp(
+    image: sitk.Image, size: float, knot_spacing: float, rng: np.random.Generator
+) -> sitk.Transform:
+    """A cubic B-spline of `size` mm root mean square, over the image and a margin around it."""
+    d = image.GetDimension()
+    extent = np.multiply(image.GetSize(), image.GetSpacing())
+    margin = 0.3 * extent.max()
+    mesh = np.ceil((extent + 2 * margin) / knot_spacing).astype(int)
+    corner = apply_matrix(index_to_world(image), -0.5 - margin / np.array(image.GetSpacing()))
+    warp = sitk.BSplineTransform(d)
+    warp.SetTransformDomainOrigin(corner.tolist())
+    warp.SetTransformDomainDirection(image.GetDirection())
+    warp.SetTransformDomainPhysicalDimensions((mesh * float(knot_spacing)).tolist())
+    warp.SetTransformDomainMeshSize(mesh.tolist())
+    # A cubic B-spline keeps 151/315 of its coefficients' variance along each axis.
+    deviation = size / np.sqrt(d * (151 / 315) ** d)
+    warp.SetParameters((deviation * rng.standard_normal(warp.GetNumberOfParameters())).tolist())
+    return warp

@@ -1,0 +1,142 @@
+"""Errors summed up over a segment, and over a whole transform so that several can be ranked."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
+from numpy.typing import ArrayLike
+
+from ..errors import InputError
+from ..images import apply_matrix, index_to_world, is_colour, require_image
+from ..progress import Progress, part, silent
+from .match import Landmarks, PairMatch
+from .prediction import match_pair
+from .report import FOLDING, ErrorReport
+from .tables import Row, number
+from .transforms import Transform
+
+POINTS_PER_SEGMENT = 2000
+MOST_SEGMENTS = 2000
+
+
+def summarise(report: ErrorReport, level: float = 0.95, tolerance: float | None = None) -> Row:
+    """One row for all of a report's points. Distances are over those that have a region."""
+    known = report.has_region(level)
+    errors, bounds = report.errors[known], report.bounds(level)[known]
+
+    def percent(chosen: np.ndarray) -> float | None:
+        return number(100 * chosen.mean()) if chosen.size else None
+
+    row: Row = {
+        "mean_error_mm": number(errors.mean()) if known.any() else None,
+        "max_error_mm": number(errors.max()) if known.any() else None,
+        "mean_bound_mm": number(bounds.mean()) if known.any() else None,
+        "max_bound_mm": number(bounds.max()) if known.any() else None,
+        "measured_percent": percent(known),
+        "folding_percent": percent(report.status == FOLDING),
+    }
+    if tolerance is not None:
+        verdicts = report.verdicts(tolerance, level)
+        row |= {f"{v}_percent": percent(verdicts == v) for v in ("pass", "doubtful", "fail")}
+    return row
+
+
+def summarise_segments(
+    match: PairMatch,
+    segments: sitk.Image | Mapping[str, sitk.Image],
+    *,
+    level: float = 0.95,
+    tolerance: float | None = None,
+    landmarks: Landmarks | None = None,
+    progress: Progress = silent,
+) -> list[Row]:
+    """One row per segment: the labels of a fixed-space image, or named masks on any grids."""
+    table = []
+    for done, name, points in _segment_points(segments, match.dimension):
+        report = match.report(points, landmarks=landmarks, progress=part(progress, done, done))
+        table.append({"segment": name, **summarise(report, level, tolerance)})
+    return table
+
+
+def _segment_points(
+    segments: sitk.Image | Mapping[str, sitk.Image], dimension: int
+) -> Iterator[tuple[float, str, np.ndarray]]:
+    named = segments if isinstance(segments, Mapping) else {None: segments}
+    for index, (name, image) in enumerate(named.items()):
+        require_image(image, "segmentation")
+        if image.GetDimension() != dimension or is_colour(image):
+            raise InputError(f"A segmentation must be {dimension}D with one value per voxel.")
+        voxels = sitk.GetArrayViewFromImage(image)
+        filled = np.flatnonzero(voxels > 0)
+        values = voxels.ravel()[filled]
+        labels = np.unique(values) if name is None else [None]
+        if len(labels) > MOST_SEGMENTS:
+            raise InputError(f"The segmentation has {len(labels):,} values; it is not a labelmap.")
+        for place, label in enumerate(labels):
+            own = filled if label is None else filled[values == label]
+            count = min(len(own), POINTS_PER_SEGMENT)
+            chosen = np.random.default_rng(0).choice(own, count, replace=False)
+            indices = np.column_stack(np.unravel_index(chosen, voxels.shape)[::-1])
+            done = (index + place / len(labels)) / len(named)
+            points = apply_matrix(index_to_world(image), indices)
+            yield done, f"{label:g}" if name is None else name, points
+
+
+def rank_matches(
+    matches: Mapping[str, PairMatch],
+    points: ArrayLike | None = None,
+    *,
+    level: float = 0.95,
+    tolerance: float | None = None,
+    landmarks: Landmarks | None = None,
+    progress: Progress = silent,
+) -> list[Row]:
+    """One row per transform of the same pair, best first, all scored at the same points.
+
+    The order is by mean error, where a point without a region counts as the worst error seen.
+    """
+    if not matches:
+        raise InputError("There is no transform to rank.")
+    if points is None:
+        points = np.vstack([match.body_points(2000 // len(matches)) for match in matches.values()])
+    reports = {
+        name: match.report(points, landmarks=landmarks, progress=progress)
+        for name, match in matches.items()
+    }
+    errors = np.array([np.where(r.has_region(level), r.errors, np.nan) for r in reports.values()])
+    worst = np.fmax.reduce(errors, axis=None, initial=0)
+    names = list(reports)
+    order = np.lexsort((np.isnan(errors).sum(axis=1), np.nan_to_num(errors, nan=worst).sum(axis=1)))
+    return [
+        {
+            "rank": rank,
+            "transform": names[index],
+            "grade": reports[names[index]].grade,
+            **summarise(reports[names[index]], level, tolerance),
+        }
+        for rank, index in enumerate(order, start=1)
+    ]
+
+
+def rank_transforms(
+    fixed: sitk.Image,
+    moving: sitk.Image,
+    transforms: Mapping[str, Transform],
+    points: ArrayLike | None = None,
+    *,
+    level: float = 0.95,
+    tolerance: float | None = None,
+    landmarks: Landmarks | None = None,
+    progress: Progress = silent,
+    **options: Any,
+) -> list[Row]:
+    """Match the pair under each transform and rank them. `options` go to `match_pair`."""
+    matches = {}
+    for index, (name, transform) in enumerate(transforms.items()):
+        share = part(progress, index / len(transforms), (index + 1) / len(transforms))
+        matches[name] = match_pair(fixed, moving, transform, progress=share, **options)
+    last = part(progress, 1, 1)
+    return rank_matches(
+        matches, points, level=level, tolerance=tolerance, landmarks=landmarks, progress=last
+    )

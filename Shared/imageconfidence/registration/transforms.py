@@ -1,0 +1,141 @@
+"""One interface over SimpleITK transforms and plain functions: apply, differentiate, invert."""
+
+from collections.abc import Callable
+
+import numpy as np
+import SimpleITK as sitk
+
+from ..errors import InputError
+from ..images import apply_matrix, index_to_world
+from ..progress import Progress, silent
+
+Transform = sitk.Transform | Callable[[np.ndarray], np.ndarray]
+
+POINTS_PER_CALL = 4000
+NEWTON_STEPS = 30
+
+
+class Mapping:
+    """A fixed-to-moving transform on arrays of points."""
+
+    def __init__(self, transform: Transform, dimension: int) -> None:
+        self.dimension = dimension
+        self._matrix: np.ndarray | None = None
+        if isinstance(transform, sitk.Transform):
+            if transform.GetDimension() != dimension:
+                raise InputError(
+                    f"The transform is {transform.GetDimension()}D but the images are {dimension}D."
+                )
+            # A copy, so that the caller's later edits cannot change a finished match.
+            self._transform = sitk.Transform(transform)
+            if transform.IsLinear():
+                corners = self._apply(np.vstack([np.eye(dimension), np.zeros(dimension)]))
+                self._matrix = np.eye(dimension + 1)
+                self._matrix[:-1] = np.column_stack([(corners[:-1] - corners[-1]).T, corners[-1]])
+        elif callable(transform):
+            self._transform = transform
+        else:
+            raise InputError(
+                "The transform must be a SimpleITK transform or a function on points, "
+                f"not {type(transform).__name__}."
+            )
+
+    def __call__(self, points: np.ndarray, progress: Progress = silent) -> np.ndarray:
+        if self._matrix is not None:
+            return apply_matrix(self._matrix, points)
+        mapped = np.full(points.shape, np.nan)
+        finite = np.flatnonzero(np.isfinite(points).all(axis=1))
+        for start in range(0, len(finite), POINTS_PER_CALL):
+            progress(start / len(finite), "Evaluating the transform")
+            rows = finite[start : start + POINTS_PER_CALL]
+            mapped[rows] = self._apply(points[rows])
+        return np.where(np.isfinite(mapped), mapped, np.nan)
+
+    def _apply(self, points: np.ndarray) -> np.ndarray:
+        if isinstance(self._transform, sitk.Transform):
+            return _transform_points(self._transform, points)
+        mapped = np.asarray(self._transform(points), dtype=float)
+        if mapped.shape != points.shape:
+            raise InputError(
+                f"The transform returned shape {mapped.shape} for points of shape {points.shape}."
+            )
+        return mapped
+
+    def jacobians(self, points: np.ndarray, mapped: np.ndarray, step: float) -> np.ndarray:
+        """Forward differences, shaped (n, d, d); NaN where the transform is undefined."""
+        columns = [self(points + step * axis) - mapped for axis in np.eye(self.dimension)]
+        return np.stack(columns, axis=-1) / step
+
+    def covers(self, points: np.ndarray) -> np.ndarray:
+        """False outside the domain of a B-spline or a displacement field."""
+        if isinstance(self._transform, sitk.Transform):
+            return _in_domain(self._transform, points)
+        if hasattr(self._transform, "covers"):
+            return np.asarray(self._transform.covers(points), dtype=bool)
+        return np.ones(len(points), dtype=bool)
+
+    def invert(
+        self, targets: np.ndarray, guesses: np.ndarray, scale: float, progress: Progress = silent
+    ) -> np.ndarray:
+        """Damped Newton steps from `guesses`, to a thousandth of `scale`; NaN on failure."""
+        points = guesses.astype(float)
+        mapped = self(points)
+        miss = np.linalg.norm(mapped - targets, axis=1)
+        damping = np.ones(len(points))
+        for step in range(NEWTON_STEPS):
+            rows = np.flatnonzero(miss > scale * 1e-3)
+            if not rows.size:
+                break
+            progress(step / NEWTON_STEPS, "Inverting the transform")
+            jacobians = self.jacobians(points[rows], mapped[rows], 0.1 * scale)
+            moves = solve_each(jacobians, targets[rows] - mapped[rows])
+            trial = points[rows] + damping[rows, None] * moves
+            landed = self(trial)
+            trial_miss = np.linalg.norm(landed - targets[rows], axis=1)
+            better = trial_miss < miss[rows]
+            kept = rows[better]
+            points[kept], mapped[kept] = trial[better], landed[better]
+            miss[kept] = trial_miss[better]
+            damping[rows] = np.where(better, np.minimum(2 * damping[rows], 1), damping[rows] / 3)
+        points[~(miss <= scale * 1e-3)] = np.nan
+        return points
+
+
+def solve_each(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Least-squares solutions that stay finite for singular or undefined matrices."""
+    matrices = np.nan_to_num(matrices)
+    transposed = matrices.swapaxes(1, 2)
+    normal = transposed @ matrices + 1e-9 * np.eye(matrices.shape[2])
+    return np.linalg.solve(normal, transposed @ np.nan_to_num(vectors)[..., None])[..., 0]
+
+
+def inside_image(to_index: np.ndarray, size: tuple[int, ...], points: np.ndarray) -> np.ndarray:
+    """Whether points lie within the outer faces of an image's voxels."""
+    index = apply_matrix(to_index, points)
+    return np.all(np.abs(index - (np.array(size) - 1) / 2) <= np.array(size) / 2 + 1e-6, axis=-1)
+
+
+def _transform_points(transform: sitk.Transform, points: np.ndarray) -> np.ndarray:
+    return np.reshape(list(map(transform.TransformPoint, points.tolist())), points.shape)
+
+
+def _in_domain(transform: sitk.Transform, points: np.ndarray) -> np.ndarray:
+    inside = np.ones(len(points), dtype=bool)
+    if transform.IsLinear():
+        return inside
+    transform, d = transform.Downcast(), transform.GetDimension()
+    if isinstance(transform, sitk.CompositeTransform):
+        for index in reversed(range(transform.GetNumberOfTransforms())):
+            step = transform.GetNthTransform(index)
+            inside &= _in_domain(step, points)
+            if not all(transform.GetNthTransform(later).IsLinear() for later in range(index)):
+                points = Mapping(step, d)(points)
+    elif isinstance(transform, sitk.BSplineTransform):
+        axes = np.reshape(transform.GetTransformDomainDirection(), (d, d))
+        along = (points - transform.GetTransformDomainOrigin()) @ np.linalg.inv(axes).T
+        along /= transform.GetTransformDomainPhysicalDimensions()
+        inside = np.all(np.abs(along - 0.5) <= 0.5 + 1e-9, axis=1)
+    elif isinstance(transform, sitk.DisplacementFieldTransform):
+        field = transform.GetDisplacementField()
+        inside = inside_image(np.linalg.inv(index_to_world(field)), field.GetSize(), points)
+    return inside
