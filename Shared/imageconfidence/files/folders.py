@@ -1,0 +1,55 @@
+"""Filling an output folder so that a failed run leaves nothing behind."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..errors import InputError
+
+SCRATCH_PREFIX = ".writing-"
+
+
+def require_free(folder: Path, names: Sequence[str], overwrite: bool) -> None:
+    """Called before the work as well, so that none is wasted."""
+    blocker = _nearest_existing(folder)
+    if not blocker.is_dir():
+        raise InputError(f"{blocker} is a file, so the results cannot go in {folder}.")
+    for path in (folder / name for name in names):
+        if path.is_dir():
+            raise InputError(f"{path} is a folder; choose another --output.")
+        if path.exists() and not overwrite:
+            raise InputError(f"{path} already exists; choose another --output or add --overwrite.")
+
+
+@contextmanager
+def staged_folder(folder: Path, names: Sequence[str], overwrite: bool = False) -> Iterator[Path]:
+    """Yield a scratch folder for files of these names, and publish them if the block succeeds.
+
+    Other files in `folder` are never touched. The last name is the first to go and the last to
+    arrive, so its presence means that the rest is whole and from the same run.
+    """
+    require_free(folder, names, overwrite)
+    try:
+        with tempfile.TemporaryDirectory(
+            dir=_nearest_existing(folder), prefix=SCRATCH_PREFIX
+        ) as private:
+            scratch = Path(private) / "results"
+            scratch.mkdir()
+            yield scratch
+            require_free(folder, names, overwrite)
+            if not folder.exists():
+                folder.parent.mkdir(parents=True, exist_ok=True)
+                scratch.rename(folder)
+                return
+            for name in reversed(names):
+                (folder / name).unlink(missing_ok=True)
+            for name in names:
+                if (scratch / name).exists():
+                    (scratch / name).replace(folder / name)
+    except OSError as error:
+        raise InputError(f"{folder} cannot be written: {error.strerror}.") from error
+
+
+def _nearest_existing(folder: Path) -> Path:
+    return next(path for path in (folder, *folder.absolute().parents) if path.exists())

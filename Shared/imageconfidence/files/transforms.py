@@ -1,0 +1,79 @@
+"""Transforms from fixed to moving space: ITK files, displacement fields and elastix results."""
+
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from ..errors import InputError
+from ..images import image_like
+from .elastix import is_elastix, read_elastix
+from .itk_text import AS_GRID, PointMap, parse_itk_text
+from .text import read_text, require_file
+from .volumes import read_voxels
+
+TEXT_SUFFIXES = (".tfm", ".txt")
+BINARY_SUFFIXES = (".h5", ".hdf5", ".hdf", ".mat", ".xfm")
+
+
+def read_transform(path: str | Path) -> sitk.Transform | PointMap:
+    path = Path(path)
+    require_file(path)
+    if path.suffix.lower() in BINARY_SUFFIXES:
+        return _read_binary(path)
+    if path.suffix.lower() not in TEXT_SUFFIXES:
+        return _read_field(path)
+    text = read_text(path)
+    if not is_elastix(text) and not re.search(r"Transform\s*:", text):
+        raise InputError(
+            f"{path.name} is neither an ITK nor an elastix transform; "
+            "a bare matrix does not say its space or direction, so convert it to .tfm."
+        )
+    try:
+        return read_elastix(path) if is_elastix(text) else parse_itk_text(text, path.name)
+    except InputError:
+        raise
+    except (IndexError, KeyError, ValueError, RuntimeError) as error:
+        raise InputError(f"The transform in {path.name} is damaged or incomplete.") from error
+
+
+def _read_binary(path: Path) -> sitk.Transform:
+    with tempfile.TemporaryDirectory() as folder:
+        # ITK knows these formats only by a lower-case suffix.
+        if path.suffix.islower():
+            readable = path
+        else:
+            readable = shutil.copyfile(path, Path(folder) / f"transform{path.suffix.lower()}")
+        try:
+            return sitk.ReadTransform(str(readable))
+        except RuntimeError as error:
+            raise InputError(_why_unreadable(path.name, str(error))) from error
+
+
+def _why_unreadable(name: str, itk_message: str) -> str:
+    unknown = re.search(r'Could not create an instance of "?([A-Za-z0-9]+)', itk_message)
+    kind = unknown[1] if unknown else ""
+    if kind in ("ThinPlateSplineKernelTransform", "BSplineDeformableTransform"):
+        return f"{name} holds a {kind}, which is read only as text; save it from Slicer as .tfm."
+    if kind.endswith("Transform"):
+        return f"{name} holds a {kind}, which cannot be read here; {AS_GRID}."
+    return f"{name} is damaged or is not an ITK transform; an FSL matrix must be converted to .tfm."
+
+
+def _read_field(path: Path) -> sitk.Transform:
+    field = read_voxels(path)
+    tags = {key: field.GetMetaData(key).strip() for key in field.GetMetaDataKeys()}
+    if field.GetNumberOfComponentsPerPixel() != field.GetDimension():
+        raise InputError(
+            f"{path.name} is not an ITK displacement field, which has one vector per voxel; "
+            "give the transform that the registration wrote, converted to ITK's format."
+        )
+    if tags.get("displacement field type") == "modeling":
+        raise InputError(f"{path.name} maps moving to fixed, the wrong way; {AS_GRID}.")
+    vectors = sitk.GetArrayViewFromImage(field).astype(np.float64)
+    if not np.isfinite(vectors).all():
+        raise InputError(f"The displacement field {path.name} has values that are not numbers.")
+    return sitk.DisplacementFieldTransform(image_like(vectors, field))
