@@ -1,12 +1,19 @@
 """Independent jobs on local cores or a Dask cluster."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from concurrent.futures import BrokenExecutor
+from typing import NoReturn, TypeVar
 
 from .errors import InputError
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+
+CONNECT_SECONDS = 15
+
+
+def _give_up(item: object) -> NoReturn:
+    raise InputError("A worker process died, probably for lack of memory; use fewer workers.")
 
 
 def run_each(
@@ -14,33 +21,67 @@ def run_each(
     items: Iterable[Item],
     workers: int = 1,
     scheduler: str | None = None,
+    crashed: Callable[[Item], Outcome] = _give_up,
 ) -> Iterator[Outcome]:
     """Yield `function(item)` in order. `workers=-1` means every core.
 
     One worker needs no joblib, which Slicer does not bundle. Each item must carry its own seed.
+    Work lost with a worker is started again, and `crashed` stands in for an item that keeps
+    killing its process.
     """
     if scheduler is not None:
-        yield from _on_cluster(function, items, scheduler)
+        yield from _on_cluster(function, list(items), scheduler, crashed)
     elif workers == 1:
         yield from map(function, items)
     else:
-        from joblib import Parallel, delayed
+        yield from _on_cores(function, list(items), workers, crashed)
 
-        yield from Parallel(workers, return_as="generator")(map(delayed(function), items))
+
+def _on_cores(
+    function: Callable[[Item], Outcome],
+    items: list[Item],
+    workers: int,
+    crashed: Callable[[Item], Outcome],
+) -> Iterator[Outcome]:
+    from joblib import Parallel, delayed
+
+    done, alone = 0, False
+    while done < len(items):
+        # A pool that broke cannot say which item broke it, so the next one runs by itself.
+        turn = items[done : done + 1] if alone else items[done:]
+        try:
+            for outcome in Parallel(workers, return_as="generator")(map(delayed(function), turn)):
+                done += 1
+                yield outcome
+            alone = False
+        except BrokenExecutor:
+            if alone:
+                yield crashed(items[done])
+                done += 1
+            alone = not alone
 
 
 def _on_cluster(
-    function: Callable[[Item], Outcome], items: Iterable[Item], scheduler: str
+    function: Callable[[Item], Outcome],
+    items: list[Item],
+    scheduler: str,
+    crashed: Callable[[Item], Outcome],
 ) -> Iterator[Outcome]:
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
+        from distributed.client import FutureCancelledError
     except ImportError as error:
         raise InputError("A scheduler needs Dask: install the package's [dask] extra.") from error
     try:
-        client = Client(scheduler, timeout=15)
+        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler}.") from error
     with client:
-        futures = client.map(function, list(items), pure=False)[::-1]
-        while futures:
-            yield futures.pop().result()
+        futures = client.map(function, items, pure=False)[::-1]
+        for item in items:
+            try:
+                yield futures.pop().result()
+            except KilledWorker:
+                yield crashed(item)
+            except FutureCancelledError as error:
+                raise InputError(f"The Dask scheduler at {scheduler} went away.") from error
