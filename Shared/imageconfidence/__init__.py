@@ -13,6 +13,8 @@ _PUBLIC = {
     "Cancelled": "errors",
     "InputError": "errors",
     "sample_curves": "curves.sampling",
+    "train_curve_model": "curves.training",
+    "load_curve_model": "curves.model",
     "predict_error": "registration.prediction",
     "match_pair": "registration.prediction",
 }

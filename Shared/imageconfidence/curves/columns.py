@@ -1,0 +1,112 @@
+"""Columns: paths that cross an outline and never each other. A curve is one offset per column."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from . import polygons
+
+# Offsets are in units of the outline's roughness, positive outwards.
+STEP = 0.2
+REACH = 4.0
+MARGIN = 8  # further steps on each side, read by the image filters only
+OFFSETS = np.linspace(-REACH, REACH, round(2 * REACH / STEP) + 1)
+STRIP_OFFSETS = STEP * (np.arange(len(OFFSETS) + 2 * MARGIN) - MARGIN) - REACH
+CORE = slice(MARGIN, -MARGIN)
+FEWEST_COLUMNS = 64
+MOST_COLUMNS = 192
+_STRIDE = 2  # steps taken at once along the flow
+
+
+@dataclass(frozen=True)
+class Columns:
+    strip: np.ndarray  # (column, STRIP_OFFSETS) points
+    roughness: float  # mm
+    radius: float  # mm, the structure's size
+
+    @property
+    def count(self) -> int:
+        return len(self.strip)
+
+    @property
+    def cells(self) -> np.ndarray:
+        return self.strip[:, CORE]
+
+    @property
+    def base(self) -> np.ndarray:
+        return self.strip[:, len(STRIP_OFFSETS) // 2]
+
+    @property
+    def spacing(self) -> float:
+        return float(polygons.length(self.base)) / self.count
+
+    def cell_areas(self) -> np.ndarray:
+        """Each strip cell's area, relative to one on the outline."""
+        across = (np.roll(self.strip, -1, axis=0) - np.roll(self.strip, 1, axis=0)) / 2
+        areas = polygons.cross(np.gradient(self.strip, axis=1), across)
+        return np.clip(areas / (self.spacing * STEP * self.roughness), 0.01, None)
+
+    def points(self, offsets: np.ndarray) -> np.ndarray:
+        """Vertices of the curves whose offsets are shaped (..., column)."""
+        return along(self.cells, (offsets + REACH) / STEP)
+
+    def locate(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each point's fractional column number and offset."""
+        cells = self.cells
+        nearest = np.array([abs(cells - point).argmin() for point in points])
+        column, level = np.unravel_index(nearest, cells.shape)
+        residual = points - cells[column, level]
+        outward = np.gradient(cells, axis=1)[column, level]
+        onward = (cells[(column + 1) % self.count, level] - cells[column - 1, level]) / 2
+        sideways, steps = (
+            np.clip(polygons.dot(residual, axis) / (abs(axis) ** 2 + 1e-20), -0.49, 0.49)
+            for axis in (onward, outward)
+        )
+        return column + sideways, np.clip(OFFSETS[level] + STEP * steps, -REACH, REACH)
+
+
+def along(table: np.ndarray, places: np.ndarray, per_row: bool = False) -> np.ndarray:
+    """Interpolate each row of a table. `places` is (..., row), or (row, n) with `per_row`."""
+    rows, size = table.shape
+    places = np.clip(places, 0, size - 1.001)
+    below = places.astype(np.intp)
+    first = np.arange(rows) * size
+    index = below + (first[:, None] if per_row else first)
+    flat = table.ravel()
+    low = flat[index]
+    return low + (flat[index + 1] - low) * (places - below).astype(table.real.dtype)
+
+
+def build_columns(
+    outline: np.ndarray, roughness: float, radius: float, count: int | None = None
+) -> Columns:
+    """Follow a smooth field of the outline's normals, which dies away where they meet."""
+    if count is None:
+        wanted = round(float(polygons.length(outline)) / (1.2 * roughness))
+        count = int(np.clip(wanted, FEWEST_COLUMNS, MOST_COLUMNS))
+    centre = outline.mean()
+    base = polygons.smooth(outline - centre, 0.4 * roughness, count) / roughness
+    sides = polygons.edges(base)
+    sources = np.concatenate([base, base + sides / 2])
+    normals = np.concatenate([polygons.normals(base), -1j * polygons.unit(sides)])
+    carried = np.stack([normals.real, normals.imag, np.ones(len(normals))], 1).astype(np.float32)
+    x, y = sources.real.astype(np.float32), sources.imag.astype(np.float32)
+    softening = np.float32(max(1.5, abs(sides).mean() ** 2))
+
+    def velocity(points: np.ndarray) -> np.ndarray:
+        single = points.astype(np.complex64)[:, None]
+        closeness = softening / ((single.real - x) ** 2 + (single.imag - y) ** 2 + softening)
+        total = (closeness * closeness * closeness) @ carried
+        mean = (total[:, 0] + 1j * total[:, 1]) / total[:, 2]
+        return mean / (abs(mean) ** 4 + 0.03) ** 0.25
+
+    strides = len(STRIP_OFFSETS) // 2 // _STRIDE
+    stride = np.repeat([-STEP * _STRIDE, STEP * _STRIDE], count)
+    fronts = [np.tile(base, 2)]
+    for _ in range(strides):
+        fronts.append(fronts[-1] + stride * velocity(fronts[-1]))
+    paths = np.array(fronts).T
+    coarse = np.concatenate([paths[:count, :0:-1], paths[count:]], axis=1)
+    places = np.arange(len(STRIP_OFFSETS)) / _STRIDE
+    strip = along(coarse, np.tile(places, (count, 1)), per_row=True)
+    return Columns(strip * roughness + centre, roughness, radius)

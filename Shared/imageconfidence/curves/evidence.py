@@ -1,0 +1,120 @@
+"""From an image and an outline to a posterior on offsets, through a learned model's stages.
+
+Each stage reads the image given the belief that the stage before it reached, and re-estimates how
+rough the outline is.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from . import constraints, features, network, polygons, prior
+from .approximation import Approximation, Sites
+from .columns import OFFSETS, Columns, build_columns
+from .outlines import Ring
+from .stack import Stack
+
+USUAL_ROUGHNESS = 0.15  # in radii: the first guess
+ROUGHNESS_RANGE = (0.01, 0.6)  # in radii
+CLUES = 2 * (features.FEATURES - features.PLACEMENT) + 6
+_FARTHEST_PIN = 2.5  # in roughnesses; the outline is bent to meet one that is farther
+
+
+@dataclass(frozen=True)
+class Stage:
+    weights: network.Weights
+    log_variances: np.ndarray  # of the prior's kernels
+    roughness_weights: np.ndarray  # from `Reading.clues` to the log of the next roughness, relative
+
+
+@dataclass(frozen=True)
+class Question:
+    """One ring to be refined."""
+
+    stack: Stack
+    ring: Ring
+    paths: Sequence[np.ndarray] = ()  # pins and stretches
+    roughness: float | None = None
+    column_count: int | None = None
+
+
+class View:
+    """What one stage sees."""
+
+    def __init__(self, question: Question, earlier: "Reading | None" = None) -> None:
+        ring, radius = question.ring, question.ring.radius
+        roughness = question.roughness or (
+            earlier.next_roughness if earlier else USUAL_ROUGHNESS * radius
+        )
+        roughness = float(np.clip(roughness, *np.multiply(ROUGHNESS_RANGE, radius)))
+        self.outline = earlier.view.outline if earlier else ring.polygon
+        if question.paths:
+            points = constraints.control_points(question.paths, roughness)
+            farthest = polygons.distance_to(self.outline, points).max()
+            if earlier and not question.roughness:
+                roughness = max(roughness, min(farthest / 2, earlier.view.columns.roughness))
+            if farthest > _FARTHEST_PIN * roughness:
+                self.outline, earlier = constraints.bend_through(self.outline, points), None
+        self.columns = build_columns(self.outline, roughness, radius, question.column_count)
+        self.pins, self.splice = constraints.pin_columns(self.columns, question.paths)
+        self.belief = self._belief(earlier)
+        self.features = features.describe(question.stack, ring.index, self.columns, *self.belief)
+        self.kernels = prior.kernels(self.columns)
+
+    def _belief(self, earlier: "Reading | None") -> tuple[np.ndarray, np.ndarray]:
+        count = self.columns.count
+        if earlier is None:
+            return np.zeros(count), np.ones(count)
+        before, fit = earlier.view.columns, earlier.approximation
+        places = np.arange(count) * before.count / count
+        mean, spread = (
+            np.interp(places, np.arange(before.count), values, period=before.count)
+            * (before.roughness / self.columns.roughness)
+            for values in (fit.mean, fit.spread)
+        )
+        return np.clip(mean, OFFSETS[0], OFFSETS[-1]), np.minimum(spread, 2)
+
+
+class Reading:
+    """What one stage concludes: costs and a prior, which together are a posterior on offsets."""
+
+    def __init__(self, view: View, stage: Stage, extra_costs: np.ndarray | float = 0.0) -> None:
+        self.view, self.stage = view, stage
+        costs = network.Pass(stage.weights, view.features).costs
+        self.costs = costs * column_weight(view.columns) + extra_costs
+        self.prior = prior.covariance(view.kernels, stage.log_variances)
+        self.approximation = Approximation(self.prior, self.costs, Sites.start(view.pins))
+
+    @cached_property
+    def clues(self) -> np.ndarray:
+        """What hints at the outline's true roughness: how far it moved, and what it lay on."""
+        fit = self.approximation
+        on_outline = self.view.features[: -features.PLACEMENT, :, len(OFFSETS) // 2]
+        moved, doubt = np.mean(fit.mean**2), np.mean(fit.spread**2)
+        sizes = np.array(
+            [moved + 0.01, moved + 0.1, doubt, moved + doubt, abs(fit.mean).max() + 0.1]
+        )
+        return np.concatenate([[1], np.log(sizes), on_outline.mean(axis=1), on_outline.std(axis=1)])
+
+    @property
+    def next_roughness(self) -> float:
+        change = np.clip(self.clues @ self.stage.roughness_weights, -1.5, 0.8)
+        return self.view.columns.roughness * float(np.exp(change))
+
+    @property
+    def mean_curve(self) -> np.ndarray:
+        return self.view.splice.apply(self.view.columns.points(self.approximation.mean))
+
+
+def column_weight(columns: Columns) -> float:
+    """Evidence counts by length of curve, so that results do not drift with the column count."""
+    return columns.spacing / columns.roughness
+
+
+def read(question: Question, stages: Sequence[Stage]) -> Reading:
+    reading = Reading(View(question), stages[0])
+    for stage in stages[1:]:
+        reading = Reading(View(question, reading), stage)
+    return reading

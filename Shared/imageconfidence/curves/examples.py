@@ -1,0 +1,103 @@
+"""Training examples: a rough outline on a slice whose finished contour is known."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import SimpleITK as sitk
+
+from . import polygons, raster
+from .columns import FEWEST_COLUMNS
+from .evidence import Question
+from .outlines import Ring, choose_axis, labelled_block
+from .roughening import largest_piece, roughen
+from .stack import Stack, Window
+
+SMALLEST = 25  # pixels
+
+
+@dataclass(frozen=True)
+class FinishedSlice:
+    """The largest piece of one structure on one slice."""
+
+    stack: Stack
+    label: int
+    index: int
+    window: Window
+    mask: np.ndarray
+
+    def boundary(self, mask: np.ndarray | None = None) -> np.ndarray:
+        traced = raster.trace(self.mask if mask is None else mask)
+        return self.window.to_plane(max(traced, key=len))
+
+
+@dataclass(frozen=True)
+class Example:
+    question: Question
+    answer: FinishedSlice
+    truth: np.ndarray  # the finished boundary
+    true_roughness: float
+
+
+def finished_slices(
+    image: sitk.Image, label: sitk.Image, axis: int | None = None
+) -> list[FinishedSlice]:
+    """Every slice of every structure, leaving out slivers at the ends."""
+    labels, corner = labelled_block(image, label)
+    stack = Stack(image, choose_axis(image, labels) if axis is None or labels.ndim == 2 else axis)
+    first, block = stack.locate_block(labels, corner)
+    planes = stack.arrange(labels)
+    corners = block.to_plane(np.array([0, complex(block.shape[1] - 1, block.shape[0] - 1)]))
+    found = []
+    for value in np.unique(planes[planes != 0]):
+        areas = (planes == value).sum(axis=(1, 2))
+        window = stack.window(corners, np.sqrt(areas.max() / np.pi) * stack.pixel)
+        for k in np.flatnonzero(areas >= max(SMALLEST, 0.2 * areas.max())):
+            mask = np.zeros(window.shape, bool)
+            mask[block.within(window)] = largest_piece(planes[k] == value)
+            if mask.sum() >= SMALLEST:
+                found.append(FinishedSlice(stack, int(value), first + int(k), window, mask))
+    return found
+
+
+def simulate(
+    answer: FinishedSlice, others: Sequence[FinishedSlice], rng: np.random.Generator
+) -> Example:
+    """An example in a random style. `others` are the case's slices, to borrow real outlines from."""
+    neighbours = [
+        other
+        for other in others
+        if other.label == answer.label and 0 < abs(other.index - answer.index) <= 2
+    ]
+    style = rng.random()
+    if neighbours and style < 0.15:
+        outline = neighbours[rng.integers(len(neighbours))].boundary()
+        if polygons.contains(outline, answer.boundary().mean()):
+            return example(answer, outline, rng)
+    amount = rng.uniform(0.07, 0.24) if style > 0.3 else np.exp(rng.uniform(-4.2, -2.5))
+    rough = roughen(answer.mask, answer.stack.spacing, amount, rng)
+    return example(answer, answer.boundary(rough), rng)
+
+
+def example(answer: FinishedSlice, outline: np.ndarray, rng: np.random.Generator) -> Example:
+    """Some examples come with pins, and some with a user's own guess at the roughness."""
+    truth = answer.boundary()
+    if rng.random() < 0.3:  # drawn as a curve, not painted
+        outline = polygons.smooth(outline, answer.stack.pixel, 128)
+    ring = Ring(answer.label, answer.index, outline)
+    misses = polygons.distance_to(truth, polygons.resample(outline, 64))
+    true_roughness = max(float(np.sqrt(np.mean(misses**2))), 0.25 * answer.stack.pixel)
+    stated = true_roughness * rng.lognormal(0.05, 0.25) if rng.random() < 0.12 else None
+    pins = rng.choice(truth, rng.integers(1, 7)) if rng.random() < 0.2 else np.zeros(0)
+    question = Question(answer.stack, ring, list(pins[:, None]), stated, FEWEST_COLUMNS)
+    return Example(question, answer, truth, true_roughness)
+
+
+def pick(answers: Sequence[FinishedSlice], rng: np.random.Generator) -> FinishedSlice:
+    """Larger slices more often, as they hold more of the structure."""
+    areas = np.array([answer.mask.sum() for answer in answers])
+    return answers[rng.choice(len(answers), p=areas / areas.sum())]
+
+
+def draw(answers: Sequence[FinishedSlice], rng: np.random.Generator) -> Example:
+    return simulate(pick(answers, rng), answers, rng)

@@ -1,0 +1,141 @@
+"""Fitting a model's stages to a proper score of the posterior's own probability map."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..progress import Progress, part, silent
+from . import network, prior, raster
+from .approximation import Approximation, Sites
+from .columns import CORE
+from .evidence import CLUES, Reading, Stage, View, column_weight
+from .examples import Example
+from .features import PLACEMENT
+
+STAGES = 2
+_BATCH = 16
+_TAIL_WEIGHT = 0.12  # small is the log score, large the Brier score
+_DECAY = 0.1
+_ROUGHNESS_MARGIN = 0.05  # log scale: guessing too smooth costs more than guessing too rough
+
+
+class _Lesson:
+    """An example as one stage sees it, with the truth on its cells."""
+
+    def __init__(self, example: Example, view: View) -> None:
+        self.view = view
+        answer, columns = example.answer, view.columns
+        mask = raster.values_at(answer.mask * 1.0, answer.window.to_pixels(columns.cells))
+        self.truth = np.clip(4 * mask - 1.5, 0, 1)
+        self.areas = np.minimum(columns.cell_areas()[:, CORE], 2) / columns.count
+        self.sites = Sites.start(view.pins)
+        self.rounds = 4
+
+    def gradient(self, parameters: network.Weights) -> network.Weights:
+        view, weight = self.view, column_weight(self.view.columns)
+        evaluation = network.Pass(parameters, view.features)
+        covariance = prior.covariance(view.kernels, parameters["log_variances"])
+        fit = Approximation(covariance, evaluation.costs * weight, self.sites, self.rounds)
+        self.rounds = 3  # the sites are kept from one visit to the next
+        inside = fit.inside()
+        by_inside = self.areas * (inside - self.truth) / (inside * (1 - inside) + _TAIL_WEIGHT)
+        by_cost, by_prior = fit.gradient(by_inside)
+        gradient = evaluation.gradient(by_cost * weight)
+        by_kernel = view.kernels.reshape(len(view.kernels), -1) @ by_prior.ravel()
+        gradient["log_variances"] = by_kernel * np.exp(parameters["log_variances"])
+        return gradient
+
+
+def fit_stages(
+    examples: Sequence[Example],
+    start: Sequence[Stage] | None = None,
+    *,
+    epochs: int,
+    rate: float,
+    use_placement: bool,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> tuple[Stage, ...]:
+    """Fit from nothing, or adapt `start`. With `use_placement`, anatomy may differ by direction."""
+    rng = np.random.default_rng(seed)
+    stages: list[Stage] = []
+    readings: list[Reading | None] = [None] * len(examples)
+    count = len(start) if start else STAGES
+    for number in range(count):
+        report = part(progress, number / count, (number + 1) / count)
+        lessons = []
+        for k, example in enumerate(examples):
+            report(0.25 * k / len(examples), "Reading the examples")
+            lessons.append(_Lesson(example, View(example.question, readings[k])))
+            readings[k] = None
+        if start:
+            stage = start[number]
+        elif stages:
+            stage = stages[-1]
+        else:
+            variances = np.log(prior.INITIAL_VARIANCES)
+            stage = Stage(network.initial_weights(rng), variances, np.zeros(CLUES))
+        learning = part(report, 0.25, 0.9)
+        stage = _descend(lessons, stage, epochs, rate, use_placement, rng, learning)
+        if number + 1 < count:
+            for k, lesson in enumerate(lessons):
+                report(0.9 + 0.1 * k / len(lessons), "Learning how rough outlines are")
+                readings[k] = Reading(lesson.view, stage)
+            stage = _with_roughness(stage, examples, readings)
+        stages.append(stage)
+    return tuple(stages)
+
+
+def _descend(
+    lessons: Sequence[_Lesson],
+    stage: Stage,
+    epochs: int,
+    rate: float,
+    use_placement: bool,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Stage:
+    """Adam, with weight decay and a rate that falls to zero."""
+    parameters = {name: value.copy() for name, value in stage.weights.items()}
+    parameters["log_variances"] = stage.log_variances.copy()
+    momentum = {name: np.zeros_like(value) for name, value in parameters.items()}
+    power = {name: np.zeros_like(value) for name, value in parameters.items()}
+    order = np.concatenate([rng.permutation(len(lessons)) for _ in range(epochs)])
+    batches = np.array_split(order, max(1, len(order) // _BATCH))
+    for step, batch in enumerate(batches, 1):
+        progress(step / len(batches), "Learning")
+        gradients = [lessons[k].gradient(parameters) for k in batch]
+        # One hopeless example must not steer the whole batch.
+        sizes = np.array([np.linalg.norm(gradient["first"]) for gradient in gradients]) + 1e-12
+        shares = np.minimum(1, 3 * np.median(sizes) / sizes) / len(batch)
+        now = rate * min(step / 15, 1) * (1 - (step - 1) / len(batches))
+        for name, value in parameters.items():
+            mean = np.tensordot(shares, [gradient[name] for gradient in gradients], 1)
+            if name == "first" and not use_placement:
+                mean[:, -PLACEMENT:] = 0
+            momentum[name] += 0.1 * (mean - momentum[name])
+            power[name] += 0.01 * (mean**2 - power[name])
+            change = momentum[name] / (np.sqrt(power[name] / (1 - 0.99**step)) + 1e-9)
+            value -= now * (3 * change if name == "log_variances" else change + _DECAY * value)
+    log_variances = parameters.pop("log_variances")
+    return replace(stage, weights=parameters, log_variances=log_variances)
+
+
+def _with_roughness(
+    stage: Stage, examples: Sequence[Example], readings: list[Reading | None]
+) -> Stage:
+    """Ridge regression for the true roughness, shrunk towards the stage's present weights."""
+    pairs = [
+        (reading.clues, np.log(example.true_roughness / reading.view.columns.roughness))
+        for example, reading in zip(examples, readings, strict=True)
+        if reading and example.question.roughness is None
+    ]
+    clues, target = (np.array(values) for values in zip(*pairs, strict=True))
+    penalty = np.diag([0.1] * 6 + [15.0] * (CLUES - 6))
+    residual = target + _ROUGHNESS_MARGIN - clues @ stage.roughness_weights
+    change = np.linalg.solve(clues.T @ clues + penalty, clues.T @ residual)
+    fitted = replace(stage, roughness_weights=stage.roughness_weights + change)
+    for reading in filter(None, readings):
+        reading.stage = fitted
+    return fitted

@@ -1,0 +1,85 @@
+"""Learned curve models and their files."""
+
+from dataclasses import asdict, dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..files.models import SHIPPED, read_model, write_model
+from . import network, prior
+from .evidence import CLUES, Stage
+from .histograms import HistogramModel
+
+DEFAULT_PATH = SHIPPED / "curves-default.json"
+
+
+@dataclass(frozen=True)
+class Validation:
+    """What a model reached on what was left out of its fit."""
+
+    coverage: float  # share of the reference boundary in the 10-90% band
+    error: float  # mm
+    outline_error: float  # mm, of the rough outlines it started from
+    levels: list[float]
+    observed: list[float]
+    left_out: str
+
+
+@dataclass(frozen=True)
+class CurveModel:
+    KIND = "curve"
+
+    stages: tuple[Stage, ...]
+    widening: float = 1.0  # of the posterior about its mean, which calibrates the bands
+    validation: Validation | None = None
+
+    def save(self, path: str | Path, overwrite: bool = False) -> None:
+        stages = [
+            {
+                **{name: _short(values) for name, values in stage.weights.items()},
+                "log_variances": _short(stage.log_variances),
+                "roughness_weights": _short(stage.roughness_weights),
+            }
+            for stage in self.stages
+        ]
+        validation = asdict(self.validation) if self.validation else None
+        content = {"widening": self.widening, "validation": validation, "stages": stages}
+        write_model(path, self.KIND, content, overwrite)
+
+    @classmethod
+    def from_json(cls, content: Any) -> "CurveModel":
+        stages = tuple(
+            Stage(
+                {name: _array(stage[name], shape) for name, shape in network.SHAPES.items()},
+                _array(stage["log_variances"], (len(prior.INITIAL_VARIANCES),), 20),
+                _array(stage["roughness_weights"], (CLUES,)),
+            )
+            for stage in content["stages"]
+        )
+        widening, validation = float(content["widening"]), content["validation"]
+        if not (1 <= len(stages) <= 10 and 0.1 < widening < 10):
+            raise ValueError("not a usable model")
+        return cls(stages, widening, Validation(**validation) if validation else None)
+
+
+def _short(values: np.ndarray) -> list:
+    return np.round(values.astype(float), 5).tolist()
+
+
+def _array(values: Any, shape: tuple[int, ...], largest: float = 1e3) -> np.ndarray:
+    array = np.array(values, float)
+    if array.shape != shape or not (abs(array) < largest).all():
+        raise ValueError("not the expected array")
+    return array.astype(np.float32)
+
+
+def load_curve_model(path: str | Path) -> CurveModel | HistogramModel:
+    builders: dict[str, Any] = {kind.KIND: kind.from_json for kind in (CurveModel, HistogramModel)}
+    return read_model(path, builders)
+
+
+@cache
+def default_model() -> CurveModel:
+    return read_model(DEFAULT_PATH, {CurveModel.KIND: CurveModel.from_json})

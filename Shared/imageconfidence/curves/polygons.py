@@ -1,0 +1,110 @@
+"""Closed polygons in a slice's plane.
+
+A point is a complex number, x + iy, in millimetres. The last axis runs over vertices. Polygons are
+anticlockwise, so the outward normal is the tangent times -i.
+"""
+
+import numpy as np
+from scipy import ndimage
+
+
+def edges(polygon: np.ndarray) -> np.ndarray:
+    return np.roll(polygon, -1, axis=-1) - polygon
+
+
+def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return a.real * b.imag - a.imag * b.real
+
+
+def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return a.real * b.real + a.imag * b.imag
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / (abs(vectors) + 1e-20)
+
+
+def area(polygon: np.ndarray) -> np.ndarray:
+    """Positive when anticlockwise."""
+    return cross(polygon - polygon[..., :1], edges(polygon)).sum(axis=-1) / 2
+
+
+def length(polygon: np.ndarray) -> np.ndarray:
+    return abs(edges(polygon)).sum(axis=-1)
+
+
+def equal_area_radius(enclosed: float) -> float:
+    return float(np.sqrt(abs(enclosed) / np.pi))
+
+
+def anticlockwise(polygon: np.ndarray) -> np.ndarray:
+    return polygon if area(polygon) >= 0 else polygon[::-1]
+
+
+def normals(polygon: np.ndarray) -> np.ndarray:
+    return -1j * unit(np.roll(polygon, -1, axis=-1) - np.roll(polygon, 1, axis=-1))
+
+
+def arc_positions(path: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(abs(np.diff(path)))])
+
+
+def resample_path(path: np.ndarray, count: int) -> np.ndarray:
+    """Evenly spaced points along an open path, both ends included."""
+    arc = arc_positions(path)
+    return np.interp(np.linspace(0, arc[-1], count), arc, path)
+
+
+def resample(polygon: np.ndarray, count: int) -> np.ndarray:
+    return resample_path(np.append(polygon, polygon[0]), count + 1)[:-1]
+
+
+def smooth(polygon: np.ndarray, width: float, count: int) -> np.ndarray:
+    """Evenly spaced vertices after a Gaussian of `width` millimetres along the curve."""
+    fine = resample(polygon, 4 * count)
+    steps = width * len(fine) / length(fine)
+    return resample(ndimage.gaussian_filter1d(fine, steps, mode="wrap"), count)
+
+
+def nearest_on(polygon: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each point, the nearest place on the polygon and its fractional vertex number."""
+    sides, relative = edges(polygon), points[:, None] - polygon
+    along = np.clip(dot(relative, sides) / (dot(sides, sides) + 1e-20), 0, 1)
+    side = abs(relative - along * sides).argmin(axis=1)
+    fraction = along[np.arange(len(points)), side]
+    return polygon[side] + fraction * sides[side], side + fraction
+
+
+def distance_to(polygon: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return abs(nearest_on(polygon, points)[0] - points)
+
+
+def contains(polygon: np.ndarray, point: complex) -> bool:
+    relative = polygon - point
+    return bool(abs(np.angle(np.roll(relative, -1) * relative.conj()).sum()) > np.pi)
+
+
+def are_simple(polygons: np.ndarray) -> np.ndarray:
+    """Whether each polygon of a stack shaped (polygon, vertex) is free of self-crossings."""
+    # One that circles its centre once, always the same way, is simple: most are settled so.
+    spokes = polygons - polygons.mean(axis=1, keepdims=True)
+    following = np.roll(spokes, -1, axis=1)
+    turns = ((spokes.imag < 0) & (following.imag >= 0)).sum(axis=1)
+    simple = (cross(spokes, following) > 0).all(axis=1) & (turns == 1)
+    rest = np.flatnonzero(~simple)
+    batch = max(1, 500_000 // polygons.shape[1] ** 2)
+    for start in range(0, len(rest), batch):
+        chosen = rest[start : start + batch]
+        simple[chosen] = ~_cross_themselves(spokes[chosen])
+    return simple
+
+
+def _cross_themselves(polygons: np.ndarray) -> np.ndarray:
+    count = polygons.shape[1]
+    sides, closed = edges(polygons), np.concatenate([polygons, polygons[:, :1]], axis=1)
+    lines = np.stack([-sides.imag, sides.real, -cross(sides, polygons)], axis=2)
+    left = lines @ np.stack([closed.real, closed.imag, np.ones_like(closed.real)], axis=1) > 0
+    straddles = left[:, :, 1:] != left[:, :, :-1]
+    apart = np.triu(np.ones((count, count), bool), 2)
+    apart[0, -1] = False
+    return (straddles & straddles.transpose(0, 2, 1) & apart).any(axis=(1, 2))

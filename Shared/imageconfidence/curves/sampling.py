@@ -1,0 +1,155 @@
+"""`sample_curves`: from an image and rough outlines to samples of the true contours."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import groupby
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
+
+from .. import limits
+from ..errors import InputError
+from ..images import is_colour, require_image
+from ..progress import Progress, part, silent
+from . import constraints, evidence, outlines, paper_sampler
+from .contour import SampledContour
+from .evidence import Question
+from .histograms import HistogramModel
+from .interpolation import Shapes
+from .learned_sampler import sample_reading
+from .model import CurveModel, default_model
+from .outlines import Outline, Ring
+from .result import CurveResult
+from .stack import Stack
+
+FEWEST_SAMPLES = 10
+
+
+def sample_curves(
+    image: sitk.Image,
+    outline: Outline,
+    pins: Any = (),
+    samples: int = 1000,
+    seed: int = 0,
+    *,
+    stretches: Any = (),
+    model: str | CurveModel | HistogramModel = "default",
+    roughness: float | None = None,
+    axis: int | None = None,
+    whole: bool = False,
+    length_weight: float | None = None,
+    start: CurveResult | None = None,
+    progress: Progress = silent,
+    preview: Callable[[CurveResult], None] | None = None,
+) -> CurveResult:
+    """Sample the closed curves that an outline stands for. See docs/curves-api.md."""
+    require_image(image)
+    _check_settings(samples, seed, roughness, length_weight)
+    chosen = _choose_model(model)
+    stack, rings, notes = outlines.read_outline(image, outline, axis)
+    if is_colour(image):
+        notes.append("The image is in colour, so its luminance was used.")
+    paths = [pin[None] for pin in outlines.as_points(pins, stack.dimension, "Pins")]
+    paths += [p for p in outlines.as_paths(stretches, stack.dimension, "A stretch") if len(p)]
+    placed = constraints.place(stack, paths)
+    limits.require_at_most(samples * len(rings), limits.SAMPLED_CURVES, "sampled curves in all")
+
+    def result(contours: Sequence[SampledContour]) -> CurveResult:
+        ordered = sorted(contours, key=lambda c: (c.label, c.index, c.ring.depth))
+        return CurveResult(stack, ordered, seed, notes)
+
+    def sample(rings: list[Ring], progress: Progress) -> list[SampledContour]:
+        contours: list[SampledContour] = []
+        live = preview and not whole and len({ring.index for ring in rings}) == 1
+        show = (lambda contour: preview(result([*contours, contour]))) if preview and live else None
+        for number, question in enumerate(_questions(stack, rings, placed, roughness)):
+            ring = question.ring
+            report = part(progress, number / len(rings), (number + 1) / len(rings))
+            report(0, "Reading the image")
+            rng = np.random.default_rng([seed, ring.label, ring.index, number])
+            if isinstance(chosen, CurveModel):
+                reading = evidence.read(question, chosen.stages)
+                contour = sample_reading(
+                    question, reading, chosen.widening, samples, rng, report, show
+                )
+            else:
+                siblings = [r for r in rings if (r.label, r.index) == (ring.label, ring.index)]
+                costs = paper_sampler.cost_map(stack, siblings, chosen)
+                earlier = _same_contour(start, ring)
+                contour = paper_sampler.sample_costs(
+                    question, costs, length_weight, samples, rng, report, show, earlier
+                )
+            contours.append(contour)
+        return contours
+
+    if not whole:
+        _require_outlined(placed, rings)
+        return result(sample(rings, progress))
+    span = 2 + sum(np.ptp([r.index for r in g]) + 1 for _, g in groupby(rings, lambda r: r.label))
+    drawn_share = min(len(rings) / span, 0.9)
+    contours = sample(rings, part(progress, 0, drawn_share))
+    inferred = _missing_rings(stack, contours)
+    _require_outlined(placed, rings + inferred)
+    limits.require_at_most(len(rings) + len(inferred), limits.CONTOURS, "contours")
+    return result(contours + sample(inferred, part(progress, drawn_share, 1)))
+
+
+def _check_settings(samples: Any, seed: Any, roughness: Any, length_weight: Any) -> None:
+    if not isinstance(samples, Integral) or int(samples) < FEWEST_SAMPLES:
+        raise InputError(f"The sample count must be a whole number, at least {FEWEST_SAMPLES}.")
+    limits.require_at_most(int(samples), limits.SAMPLES, "samples")
+    if not isinstance(seed, Integral) or int(seed) < 0:
+        raise InputError("The seed must be a whole number, zero or more.")
+    for value, name in ((roughness, "roughness"), (length_weight, "length weight")):
+        if value is not None and not (isinstance(value, Real) and 0 < float(value) < np.inf):
+            raise InputError(f"The {name} must be a number above zero.")
+
+
+def _choose_model(model: Any) -> CurveModel | HistogramModel | None:
+    """None stands for the paper's model with histograms from the outline."""
+    if isinstance(model, CurveModel | HistogramModel):
+        return model
+    if model not in ("default", "paper"):
+        raise InputError(f'The model must be "default", "paper" or a curve model, not {model!r}.')
+    return default_model() if model == "default" else None
+
+
+def _require_outlined(placed: Sequence[tuple[int, np.ndarray]], rings: Sequence[Ring]) -> None:
+    for index in {index for index, _ in placed} - {ring.index for ring in rings}:
+        raise InputError(f"A pin or stretch lies on slice {index}, which has no outline.")
+
+
+def _questions(
+    stack: Stack,
+    rings: Sequence[Ring],
+    placed: Sequence[tuple[int, np.ndarray]],
+    roughness: float | None,
+) -> list[Question]:
+    questions = []
+    for index, group in groupby(sorted(rings, key=lambda ring: ring.index), lambda r: r.index):
+        here = list(group)
+        assigned = constraints.assign(here, [path for at, path in placed if at == index])
+        pinned = {ring.label for ring, paths in zip(here, assigned, strict=True) if paths}
+        for ring, paths in zip(here, assigned, strict=True):
+            sure = replace(ring, presence=1.0) if ring.label in pinned else ring
+            questions.append(Question(stack, sure, paths, roughness if ring.outlined else None))
+    return questions
+
+
+def _missing_rings(stack: Stack, contours: Sequence[SampledContour]) -> list[Ring]:
+    """Inferred from the sampled contours, which are closer to the truth than the outlines were."""
+    refined: dict[int, dict[int, list[Ring]]] = {}
+    for contour in contours:
+        ring = replace(contour.ring, polygon=contour.probes)
+        refined.setdefault(ring.label, {}).setdefault(ring.index, []).append(ring)
+    return [ring for slices in refined.values() for ring in Shapes(stack, slices).missing()]
+
+
+def _same_contour(start: CurveResult | None, ring: Ring) -> SampledContour | None:
+    for contour in start.contours if start else ():
+        same_place = (contour.label, contour.index) == (ring.label, ring.index)
+        if same_place and np.array_equal(contour.ring.polygon, ring.polygon):
+            return contour
+    return None

@@ -1,0 +1,117 @@
+"""The labelled sets in a data folder, and the training examples drawn from them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from imageconfidence.curves import examples
+from imageconfidence.curves.examples import Example, FinishedSlice
+from imageconfidence.curves.phantoms import random_scene
+from imageconfidence.curves.stack import Stack
+
+
+@dataclass(frozen=True)
+class Source:
+    anatomy: str
+    folder: str
+    share: float  # of the shipped model's examples
+    image: str = "image"
+    labels: tuple[str, ...] = ("label",)
+    axes: tuple[int, ...] = (2,)
+    cases: str = "case*"
+    merge: bool = True  # all label values are one structure
+
+
+RATERS = ("rater1", "rater2", "rater3", "rater4")
+# Only sets whose terms allow commercial use.
+TRAINING = (
+    Source("prostate", "prostate-mr-human", 0.20),
+    Source("thalamus", "thalamus-mr", 0.10, axes=(2, 2, 1, 0), cases="case03", merge=False),
+    Source("thalamus", "thalamus-mr", 0.03, labels=("label2",), cases="case01", merge=False),
+    Source("hippocampus", "hippocampus-mr", 0.17, axes=(0, 0, 0, 1, 2)),
+    Source("nodule", "lung-nodule-ct-4raters", 0.17, labels=RATERS),
+    Source("sarcoma", "limb-ct-pet-mr", 0.11, image="t1"),
+    Source("sarcoma", "limb-ct-pet-mr", 0.05, image="pet"),
+    Source("sarcoma", "limb-ct-pet-mr", 0.04, image="ct"),
+    Source("lung", "landmarks-lung-ct", 0.02, image="fixed", labels=("fixed_mask",)),
+)
+PHANTOM_SHARE = 0.11
+
+
+def case_names(data: Path, source: Source) -> list[str]:
+    paths = (data / source.folder).glob(f"{source.cases}_{source.image}.nii.gz")
+    return sorted(path.name.split("_")[0] for path in paths)
+
+
+@cache
+def load(data: Path, source: Source, case: str, label_name: str) -> tuple[sitk.Image, sitk.Image]:
+    """An image and its label on one grid: the label's, since PET's is too coarse to draw on."""
+    folder = data / source.folder
+    image = sitk.ReadImage(folder / f"{case}_{source.image}.nii.gz", sitk.sitkFloat32)
+    label = sitk.ReadImage(folder / f"{case}_{label_name}.nii.gz", sitk.sitkUInt8)
+    if image.GetSize() != label.GetSize():
+        image = sitk.Resample(image, label, useNearestNeighborExtrapolator=True)
+    label.CopyInformation(image)
+    return image, label > 0 if source.merge else label
+
+
+@cache
+def slices(data: Path, source: Source, case: str, label: str, axis: int) -> list[FinishedSlice]:
+    return examples.finished_slices(*load(data, source, case, label), axis)
+
+
+def restyled(answer: FinishedSlice, rng: np.random.Generator) -> FinishedSlice:
+    """The slice as another scanner might show it: noisier, with another contrast, or inverted."""
+    pixels = answer.stack.read(answer.index, answer.window).astype(float)
+    pixels = ((pixels - pixels.min()) / (np.ptp(pixels) + 1e-9)) ** rng.lognormal(0, 0.3)
+    if rng.random() < 0.4:
+        pixels += rng.uniform(0, 0.4) * pixels.std() * rng.standard_normal(pixels.shape)
+    image = sitk.GetImageFromArray((-pixels if rng.random() < 0.3 else pixels).astype(np.float32))
+    image.SetSpacing(answer.stack.spacing)
+    stack = Stack(image)
+    return replace(answer, stack=stack, index=0, window=stack.whole)
+
+
+def _moved_to(example: Example, answer: FinishedSlice) -> Example:
+    shift = example.answer.window.to_plane(np.zeros(1))[0]
+    question = example.question
+    ring = replace(question.ring, index=0, polygon=question.ring.polygon - shift)
+    paths = [path - shift for path in question.paths]
+    question = replace(question, stack=answer.stack, ring=ring, paths=paths)
+    return replace(example, question=question, answer=answer, truth=example.truth - shift)
+
+
+def draw(data: Path, source: Source, count: int, rng: np.random.Generator) -> Iterator[Example]:
+    names = case_names(data, source)
+    while count > 0:
+        case, axis = str(rng.choice(names)), int(rng.choice(source.axes))
+        label, rival = (str(name) for name in rng.choice(source.labels, 2))
+        found = slices(data, source, case, label, axis)
+        if not found:
+            continue
+        answer = examples.pick(found, rng)
+        rivals = [s for s in slices(data, source, case, rival, axis) if s.index == answer.index]
+        if rival != label and rivals and rng.random() < 0.25:
+            example = examples.example(answer, rivals[0].boundary(), rng)
+        else:
+            example = examples.simulate(answer, found, rng)
+        yield _moved_to(example, restyled(answer, rng)) if rng.random() < 0.5 else example
+        count -= 1
+
+
+def training_examples(data: Path, count: int, seed: int = 0) -> list[tuple[str, Example]]:
+    """Each example with its anatomy."""
+    rng = np.random.default_rng(seed)
+    drawn = [
+        (source.anatomy, example)
+        for source in TRAINING
+        for example in draw(data, source, round(source.share * count), rng)
+    ]
+    for _ in range(round(PHANTOM_SHARE * count)):
+        (answer,) = examples.finished_slices(*random_scene(rng))
+        drawn.append(("phantom", examples.simulate(answer, [], rng)))
+    return drawn
