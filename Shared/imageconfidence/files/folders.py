@@ -46,6 +46,7 @@ def staged_folder(folder: Path, names: Sequence[str], overwrite: bool = False) -
                 (folder / name).unlink(missing_ok=True)
             for name in names:
                 if (scratch / name).exists():
+                    (folder / name).parent.mkdir(exist_ok=True)
                     (scratch / name).replace(folder / name)
     except OSError as error:
         raise InputError(f"{folder} cannot be written: {error.strerror}.") from error

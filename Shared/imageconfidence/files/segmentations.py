@@ -12,8 +12,9 @@ import SimpleITK as sitk
 
 from ..errors import InputError
 from ..images import image_like
+from .markup import to_lps
 from .slicer_markups import Colour
-from .volumes import read_voxels, write_image
+from .volumes import in_dimension, read_voxels, write_image
 
 MOST_LABELS = 1000
 NAMES_LISTED = 12
@@ -32,14 +33,8 @@ def numbered_segment(value: int) -> Segment:
     return Segment(value, str(value), colorsys.hsv_to_rgb((0.72 + 0.618 * value) % 1, 0.55, 0.85))
 
 
-def read_segments(
-    path: str | Path, reference: sitk.Image, names: Sequence[str] = ()
-) -> tuple[sitk.Image, list[Segment]]:
-    """The named segments, or all, as one label image on the reference's grid.
-
-    In a plain label image, a segment's name is its value.
-    """
-    path = Path(path)
+def read_layers(path: Path, dimension: int) -> tuple[list[sitk.Image], list[Segment]]:
+    """The file's label images on their own grid, and the segments in them."""
     image = read_voxels(path)
     try:
         layers = _layers(image)
@@ -48,6 +43,25 @@ def read_segments(
         raise
     except (IndexError, ValueError, RuntimeError) as error:
         raise InputError(f"The segments' descriptions in {path.name} are damaged.") from error
+    return [in_dimension(layer, dimension, path.name) for layer in layers], segments
+
+
+def read_mask(path: Path, dimension: int) -> sitk.Image:
+    """The union of the file's segments."""
+    layers, segments = read_layers(path, dimension)
+    used = {segment.layer for segment in segments} or {0}
+    return sitk.NaryMaximum([layers[layer] > 0 for layer in used])
+
+
+def read_segments(
+    path: str | Path, reference: sitk.Image, names: Sequence[str] = ()
+) -> tuple[sitk.Image, list[Segment]]:
+    """The named segments, or all, as one label image on the reference's grid.
+
+    In a plain label image, a segment's name is its value.
+    """
+    path = Path(path)
+    layers, segments = read_layers(path, reference.GetDimension())
     segments = list(dict.fromkeys(_named(segments, name, path.name) for name in names)) or segments
     if len({segment.value for segment in segments}) < len(segments):
         values = list(range(1, len(segments) + 1))
@@ -78,7 +92,7 @@ def write_segments(
     path: str | Path, labels: sitk.Image, segments: Sequence[Segment], overwrite: bool = False
 ) -> None:
     """A .seg.nrrd of one layer."""
-    image = sitk.JoinSeries([labels]) if labels.GetDimension() == 2 else sitk.Image(labels)
+    image = sitk.Image(in_dimension(labels, 3, "The segmentation"))
     extent = " ".join(f"0 {size - 1}" for size in image.GetSize())
     for index, segment in enumerate(segments):
         fields = {
@@ -102,10 +116,11 @@ def _layers(image: sitk.Image) -> list[sitk.Image]:
         if image.HasMetaDataKey("Segmentation_Extent"):
             # The earliest format: RAS, with the origin of the volume that it was cropped from.
             corner = [int(part) for part in image.GetMetaData("Segmentation_Extent").split()[::2]]
-            flip = np.array([-1, -1, 1])
             for layer in layers:
-                layer.SetOrigin((layer.TransformIndexToPhysicalPoint(corner) * flip).tolist())
-                layer.SetDirection((layer.GetDirection() * flip.repeat(3)).tolist())
+                origin = np.array([layer.TransformIndexToPhysicalPoint(corner)])
+                axes = np.reshape(layer.GetDirection(), (3, 3)).T
+                layer.SetOrigin(to_lps(origin, "RAS", "")[0].tolist())
+                layer.SetDirection(to_lps(axes, "RAS", "").T.ravel().tolist())
         return layers
     components = image.GetNumberOfComponentsPerPixel()
     if components == 1:
@@ -162,12 +177,6 @@ def _named(segments: list[Segment], name: str, file_name: str) -> Segment:
 
 
 def _on_grid(labels: sitk.Image, reference: sitk.Image, name: str) -> sitk.Image:
-    if reference.GetDimension() == 2 and labels.GetSize()[2:] == (1,):
-        labels = labels[:, :, 0]
-    if labels.GetDimension() != reference.GetDimension():
-        raise InputError(
-            f"{name} is {labels.GetDimension()}D, but its image is {reference.GetDimension()}D."
-        )
     if not labels.IsSameImageGeometryAs(reference):
         labels = sitk.Resample(labels, reference, sitk.Transform(), sitk.sitkNearestNeighbor)
     if not sitk.GetArrayViewFromImage(labels).any():

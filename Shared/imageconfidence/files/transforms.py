@@ -3,6 +3,7 @@
 import re
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,30 @@ from ..images import image_like
 from .elastix import is_elastix, read_elastix
 from .itk_text import AS_GRID, PointMap, parse_itk_text
 from .text import read_text, require_file
-from .volumes import read_voxels
+from .volumes import in_dimension, read_image, read_voxels
 
 TEXT_SUFFIXES = (".tfm", ".txt")
 BINARY_SUFFIXES = (".h5", ".hdf5", ".hdf", ".mat", ".xfm")
+
+
+def read_registration(
+    fixed_path: Path, moving_path: Path, transform_path: Path, invert: bool = False
+) -> tuple[sitk.Image, sitk.Image, sitk.Transform | PointMap]:
+    """The two images, in the transform's dimension, and the transform."""
+    transform = read_transform(transform_path)
+    if invert:
+        transform = _inverse(transform, transform_path.name)
+    fixed, moving = read_image(fixed_path), read_image(moving_path)
+    d = transform.GetDimension() if isinstance(transform, sitk.Transform) else fixed.GetDimension()
+    fixed = in_dimension(fixed, d, fixed_path.name, transform_path.name)
+    return fixed, in_dimension(moving, d, moving_path.name, transform_path.name), transform
+
+
+def _inverse(transform: sitk.Transform | PointMap, name: str) -> sitk.Transform:
+    if isinstance(transform, sitk.Transform) and transform.IsLinear():
+        with suppress(RuntimeError):
+            return transform.GetInverse()
+    raise InputError(f"{name} has no exact inverse; swap the fixed and moving images instead.")
 
 
 def read_transform(path: str | Path) -> sitk.Transform | PointMap:

@@ -50,6 +50,19 @@ def read_voxels(path: Path) -> sitk.Image:
         return reader.Execute()
 
 
+def in_dimension(
+    image: sitk.Image, dimension: int, name: str, other: str = "its image"
+) -> sitk.Image:
+    """A 2D image and a volume of one slice at z = 0 are the same thing to Slicer."""
+    if image.GetDimension() == dimension:
+        return image
+    if image.GetDimension() == 2:
+        return sitk.JoinSeries([image])
+    if image.GetSize()[2:] == (1,) and abs(image.GetDirection()[8]) > 0.999:
+        return image[:, :, 0]
+    raise InputError(f"{name} is {image.GetDimension()}D, but {other} is {dimension}D.")
+
+
 def write_image(path: str | Path, image: sitk.Image, overwrite: bool = False) -> None:
     """For formats that are one file."""
     with atomic_path(path, overwrite) as scratch:

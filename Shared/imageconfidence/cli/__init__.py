@@ -1,0 +1,51 @@
+"""The `imageconfidence` command."""
+
+import argparse
+import io
+import signal
+import sys
+from collections.abc import Sequence
+
+from .. import __version__
+from ..errors import InputError
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name must not crash an old console.
+    # A job scheduler stops us with SIGTERM; treating it as Ctrl+C lets the clean-up run.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        settings = _parser().parse_args(arguments)
+        return int(settings.command(settings) or 0)
+    except InputError as error:
+        print(error, file=sys.stderr)
+        return BAD_INPUT
+    except MemoryError:
+        print("There is not enough memory for this; crop the images.", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("Stopped.", file=sys.stderr)
+        return INTERRUPTED
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _parser() -> argparse.ArgumentParser:
+    from . import batch, curves, demo, registration, training
+
+    parser = argparse.ArgumentParser(
+        prog="imageconfidence",
+        description="How far to trust a contour or a registration. For research only.",
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    curves.JOB.add_command(commands)
+    registration.JOB.add_command(commands)
+    batch.add_command(commands)
+    training.add_command(commands)
+    demo.add_command(commands)
+    return parser

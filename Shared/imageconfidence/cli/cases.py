@@ -1,0 +1,80 @@
+"""A table of cases, whose columns are named after options."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .. import limits
+from ..errors import InputError
+from ..files.sheets import Sheet, find_sheet, read_table_text, title_of
+from .options import Option
+
+MOST_CASES = 100_000
+NAME_TITLES = ("case", "case id", "id", "name", "patient", "subject")
+
+
+@dataclass(frozen=True)
+class CaseTable:
+    sheet: Sheet
+    folder: Path  # Relative paths start here.
+
+    @classmethod
+    def read(cls, path: Path, layouts: Sequence[Sequence[Option]]) -> "CaseTable":
+        """The header must have the positional options of one of the layouts."""
+        sheet = find_sheet(
+            read_table_text(path),
+            path.name,
+            lambda header: any(_fits(header, layout) for layout in layouts),
+        )
+        if sheet is None:
+            wanted = ", or ".join(" and ".join(_needed(layout)) for layout in layouts)
+            raise InputError(f"{path.name} needs a header row with the columns {wanted}.")
+        if not sheet.rows:
+            raise InputError(f"{path.name} has no cases under its header.")
+        limits.require_at_most(len(sheet.rows), MOST_CASES, f"cases in {path.name}")
+        return cls(sheet, path.absolute().parent)
+
+    def fits(self, options: Iterable[Option]) -> bool:
+        return _fits(self.sheet.header, options)
+
+    def names(self) -> list[str]:
+        column = self.sheet.column(*NAME_TITLES)
+        return [
+            (column is not None and cells[column]) or f"case-{index + 1:03}"
+            for index, (_, cells) in enumerate(self.sheet.rows)
+        ]
+
+    def mention_unused(self, options: Iterable[Option]) -> None:
+        """A study's other columns do no harm, but a misspelt option should be noticed."""
+        known = {"", *NAME_TITLES, *(title_of(option.name) for option in options)}
+        if unused := [title for title in self.sheet.header if title not in known]:
+            print(f"These columns are not used: {', '.join(unused)}.", file=sys.stderr)
+
+    def given(self, index: int, options: Iterable[Option]) -> dict[str, Any]:
+        """The options that a row fills in."""
+        line, cells = self.sheet.rows[index]
+        given = {}
+        for option in options:
+            title = title_of(option.name)
+            texts = [c for c, t in zip(cells, self.sheet.header, strict=True) if c and t == title]
+            values = [self._located(option.parse(text)) for text in texts]
+            if len(values) > 1 and not option.repeats:
+                raise InputError(f"Line {line} of {self.sheet.name} gives '{title}' twice.")
+            if values:
+                given[option.key] = values if option.repeats else values[0]
+            elif option.positional:
+                raise InputError(f"Line {line} of {self.sheet.name} has no {title}.")
+        return given
+
+    def _located(self, value: Any) -> Any:
+        return self.folder / str(value).replace("\\", "/") if isinstance(value, Path) else value
+
+
+def _needed(options: Iterable[Option]) -> list[str]:
+    return [title_of(option.name) for option in options if option.positional]
+
+
+def _fits(header: list[str], options: Iterable[Option]) -> bool:
+    return set(_needed(options)) <= set(header)

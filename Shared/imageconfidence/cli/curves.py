@@ -1,0 +1,180 @@
+"""`imageconfidence curves`: confidence bands around an outline."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import SimpleITK as sitk
+
+from .. import limits
+from ..errors import InputError
+from ..files.markup import CLOSED_CURVE, OPEN_CURVE, Markup
+from ..files.points import POINT_SUFFIXES, read_markups, read_points
+from ..files.segmentations import Segment, numbered_segment, read_segments, write_segments
+from ..files.slicer_markups import Colour, write_markups
+from ..files.tables import write_csv
+from ..files.volumes import read_image, write_image
+from ..progress import Progress
+from .jobs import Job, Outcome
+from .options import AXIS, SEED, SEGMENT, SPACE, Option, amount, file, flag, positive_count
+
+if TYPE_CHECKING:
+    from ..curves.result import CurveResult
+
+NAMED_MODELS = ("default", "paper")
+SUGGESTED_PINS = 4
+SMALLEST_MODE = 0.02
+SUGGESTION_COLOUR = (1.0, 0.3, 1.0)
+
+
+def model_name(text: str) -> str | Path:
+    """default, paper or a model file"""
+    return text.lower() if text.lower() in NAMED_MODELS else file(text)
+
+
+def compute(settings: Namespace, progress: Progress) -> Outcome:
+    from .. import load_curve_model, sample_curves
+
+    limits.require_at_most(settings.samples, limits.SAMPLES, "samples")
+    model = load_curve_model(settings.model) if isinstance(settings.model, Path) else settings.model
+    progress(0, "Reading the files")
+    image = read_image(settings.image)
+    where = settings.space, image.GetDimension()
+    outline, segments = _read_outline(settings, image)
+    pins = read_points(settings.pins, *where).positions if settings.pins else ()
+    stretches = read_markups(settings.stretches, *where) if settings.stretches else []
+    result = sample_curves(
+        image,
+        outline,
+        pins,
+        settings.samples,
+        settings.seed,
+        stretches=[stretch.line() for stretch in stretches],
+        model=model,
+        roughness=settings.roughness,
+        axis=None if settings.axis is None else int(settings.axis),
+        whole=settings.whole,
+        progress=progress,
+    )
+    segments = [segment for segment in segments if segment.value in result.labels]
+    summary = [_summary(result, segment) for segment in segments]
+    write = partial(_write, result, image, outline, segments, settings.cropped)
+    return Outcome(summary, list(map(_in_words, summary)), list(result.notes), write)
+
+
+def _read_outline(settings: Namespace, image: sitk.Image) -> tuple[Any, list[Segment]]:
+    path = settings.outline
+    if path.suffix.lower() not in POINT_SUFFIXES:
+        return read_segments(path, image, settings.segment or ())
+    if settings.segment:
+        raise InputError(f"{path.name} holds curves, so there is no segment to choose.")
+    markups = read_markups(path, settings.space, image.GetDimension())
+    if any(markup.kind == OPEN_CURVE for markup in markups):
+        raise InputError(f"{path.name} holds an open curve; an outline must be a closed one.")
+    name = path.name.partition(".")[0]
+    return [markup.line() for markup in markups], [Segment(1, name, numbered_segment(1).colour)]
+
+
+def _summary(result: "CurveResult", segment: Segment) -> dict[str, Any]:
+    slices = [entry for entry in result.slices if entry.label == segment.value]
+    if len(slices) == 1:
+        size, unit, values = "area", "mm2", slices[0].area
+    else:
+        size, unit, values = "volume", "mm3", result.volume(0.9, segment.value)
+    titles = (f"{size}_{unit}", f"{size}_low90_{unit}", f"{size}_high90_{unit}")
+    return {
+        "structure": segment.name,
+        "slices_sampled": len(slices),
+        **{title: round(float(value), 2) for title, value in zip(titles, values, strict=True)},
+        "uncertainty_mm": round(float(np.mean([entry.uncertainty for entry in slices])), 3),
+        "slice_to_review": int(min(slices, key=lambda entry: entry.review_rank).index),
+        "converged": "yes" if all(entry.converged for entry in slices) else "no",
+    }
+
+
+def _in_words(row: dict[str, Any]) -> str:
+    if "area_mm2" in row:
+        size = "area {area_mm2:,.1f} mm2, 90% interval {area_low90_mm2:,.1f} to "
+        size += "{area_high90_mm2:,.1f}"
+    else:
+        size = "the {slices_sampled} sampled slices hold {volume_mm3:,.0f} mm3, 90% interval "
+        size += "{volume_low90_mm3:,.0f} to {volume_high90_mm3:,.0f}"
+    sentence = "Structure {structure}: " + size + "; the boundary is uncertain by "
+    return (sentence + "{uncertainty_mm:.2f} mm.").format_map(row)
+
+
+def _write(
+    result: "CurveResult",
+    image: sitk.Image,
+    outline: Any,
+    segments: list[Segment],
+    cropped: bool,
+    folder: Path,
+) -> None:
+    from ..curves.bands import BANDS
+    from .pictures.curves import draw_curves
+
+    bands = [Segment(band.value, band.name, band.colour) for band in BANDS]
+    write_image(folder / "probability.nrrd", result.probability_image(cropped=cropped))
+    write_segments(folder / "bands.seg.nrrd", result.bands(cropped=cropped), bands)
+    write_segments(folder / "accepted.seg.nrrd", result.accepted(cropped=cropped), segments)
+    write_markups(folder / "most-likely.mrk.json", _most_likely(result, segments))
+    pins = result.suggested_pins(SUGGESTED_PINS)
+    suggested = Markup(pins, [f"Pin {index + 1}" for index in range(len(pins))])
+    name = "Suggested pins"
+    write_markups(folder / "suggested-pins.mrk.json", [(name, suggested, SUGGESTION_COLOUR)])
+    names = {segment.value: segment.name for segment in segments}
+    rows = zip(result.slices, result.table(), strict=True)
+    write_csv(folder / "slices.csv", [{"Name": names[entry.label]} | row for entry, row in rows])
+    draw_curves(image, outline, result).save(folder / "overview.png")
+
+
+def _most_likely(
+    result: "CurveResult", segments: list[Segment]
+) -> Iterator[tuple[str, Markup, Colour]]:
+    """The best sample of each contour, or of each of its modes."""
+    by_value = {segment.value: segment for segment in segments}
+    for index, contour in enumerate(result.contours):
+        segment = by_value[contour.label]
+        modes = sum(cluster.share >= SMALLEST_MODE for cluster in contour.clusters)
+        for mode in range(max(modes, 1)):
+            name, chosen = f"{segment.name} slice {contour.index}", contour
+            if modes > 1:
+                name += f" mode {mode + 1}"
+                chosen = result.with_cluster(index, mode).contours[index]
+            (curve,) = chosen.most_likely(1)
+            yield name, Markup(curve, [""] * len(curve), CLOSED_CURVE), segment.colour
+
+
+JOB = Job(
+    "curves",
+    "Put confidence bands around an outline.",
+    (
+        Option("image", "an image file or a DICOM folder", positional=True),
+        Option("outline", "a segmentation, a label image or closed curves", positional=True),
+        SEGMENT,
+        Option("whole", "also sample the slices that have no outline", flag, False),
+        Option("pins", "points that the boundary passes through"),
+        Option("stretches", "open curves that the boundary follows"),
+        SPACE,
+        Option("roughness", "how far off the outline is, in mm (default: estimated)", amount),
+        Option("model", "default, paper, or a trained model's file", model_name, "default"),
+        AXIS,
+        Option("samples", "per contour", positive_count, 1000),
+        SEED,
+        Option("cropped", "write only the box around the result, in its place", flag, False),
+    ),
+    (
+        "probability.nrrd",
+        "bands.seg.nrrd",
+        "accepted.seg.nrrd",
+        "most-likely.mrk.json",
+        "suggested-pins.mrk.json",
+        "slices.csv",
+        "overview.png",
+    ),
+    compute,
+)

@@ -1,0 +1,102 @@
+"""What the two jobs share: an output folder, and a record of what made it."""
+
+import hashlib
+import json
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .. import __version__
+from ..errors import InputError
+from ..files.folders import require_free, staged_folder
+from ..progress import Progress
+from .options import OUTPUT, OVERWRITE, Commands, Option, declare
+from .terminal import progress_bar
+
+RECORD = "run.json"
+DETACHED_HEADERS = (".mhd", ".nhdr", ".hdr")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    summary: list[dict[str, Any]]  # This case's rows in a cohort's table.
+    findings: list[str]  # The summary in words.
+    warnings: list[str]
+    write: Callable[[Path], None]
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    summary: str
+    options: tuple[Option, ...]
+    files: tuple[str, ...]  # Everything that it may write, besides the record.
+    compute: Callable[[Namespace, Progress], Outcome]
+
+    def add_command(self, commands: Commands) -> None:
+        declare(commands, self.name, self.summary, (*self.options, OUTPUT, OVERWRITE), self._report)
+
+    def run(
+        self, settings: Namespace, folder: Path, overwrite: bool, progress: Progress
+    ) -> dict[str, Any]:
+        """Fill the folder, and return the record."""
+        names = (*self.files, RECORD)
+        require_free(folder, names, overwrite)
+        self._keep_inputs(settings, folder)
+        outcome = self.compute(settings, progress)
+        record = {
+            "job": self.name,
+            "version": __version__,
+            "settings": {option.name: getattr(settings, option.key) for option in self.options},
+            "fingerprint": self.fingerprint(settings),
+            "summary": outcome.summary,
+            "findings": outcome.findings,
+            "warnings": outcome.warnings,
+        }
+        progress(1, "Writing the results")
+        with staged_folder(folder, names, overwrite) as scratch:
+            outcome.write(scratch)
+            text = json.dumps(record, indent=2, default=lambda path: str(path.absolute()))
+            (scratch / RECORD).write_text(text + "\n", encoding="utf-8")
+        return record
+
+    def fingerprint(self, settings: Namespace) -> str:
+        """Of the settings and the inputs' contents, so a study may move and still resume."""
+        values = [self.name, __version__, *(getattr(settings, o.key) for o in self.options)]
+        return hashlib.sha256(json.dumps(values, default=digest).encode()).hexdigest()
+
+    def _keep_inputs(self, settings: Namespace, folder: Path) -> None:
+        results = {(folder / name).resolve() for name in self.files}
+        for option in self.options:
+            path = getattr(settings, option.key)
+            if isinstance(path, Path) and path.exists() and path.resolve() in results:
+                raise InputError(
+                    f"The results would replace the input {path}; use another --output."
+                )
+
+    def _report(self, settings: Namespace) -> None:
+        with progress_bar() as progress:
+            record = self.run(settings, settings.output, settings.overwrite, progress)
+        print(*record["findings"], *record["warnings"], sep="\n")
+        print(f"The results are in {settings.output}.")
+
+
+def digest(path: Path) -> str:
+    if path.is_dir():
+        # Results may be written inside a DICOM folder, and are no part of the image.
+        made = [record.parent for record in path.rglob(f"*/{RECORD}")]
+        files = [file for file in path.rglob("*") if file.is_file() and file.parent not in made]
+    elif path.suffix.lower() in DETACHED_HEADERS and path.exists():
+        files = [file for file in path.parent.iterdir() if file.name.startswith(f"{path.stem}.")]
+    else:
+        files = [path]
+    whole = hashlib.sha256()
+    for file in sorted(files):
+        try:
+            with file.open("rb") as stream:
+                whole.update(hashlib.file_digest(stream, "sha256").digest())
+        except OSError as error:
+            raise InputError(f"{file} cannot be read: {error.strerror}.") from error
+    return whole.hexdigest()

@@ -1,0 +1,1 @@
+"""PNG pictures of results, drawn with numpy alone."""

@@ -1,0 +1,180 @@
+"""`imageconfidence registration`: error regions for a registered pair."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import SimpleITK as sitk
+
+from ..errors import InputError
+from ..files.markup import Markup
+from ..files.points import read_point_pairs, read_points
+from ..files.segmentations import Segment, read_layers, read_mask
+from ..files.slicer_markups import write_markups
+from ..files.tables import write_csv
+from ..files.transforms import read_registration
+from ..files.volumes import write_image
+from ..progress import Progress, part
+from .jobs import Job, Outcome
+from .options import METHOD, SPACE, Option, amount, flag, level
+
+if TYPE_CHECKING:
+    from ..registration.match import PairMatch
+    from ..registration.report import ErrorReport
+
+SPREAD_POINTS = 200
+LANDMARKS = (
+    Option("fixed-landmarks", "points that the registration did not use, to calibrate with"),
+    Option("moving-landmarks", "the same anatomy in the moving image"),
+)
+
+
+def compute(settings: Namespace, progress: Progress) -> Outcome:
+    from .. import match_pair
+    from ..registration.summaries import summarise
+    from .pictures.registration import draw_registration
+
+    progress(0, "Reading the files")
+    fixed, moving, transform = read_registration(
+        settings.fixed, settings.moving, settings.transform, settings.invert
+    )
+    d = fixed.GetDimension()
+    points = read_points(settings.points, settings.space, d) if settings.points else None
+    pairs = read_landmarks(settings, d)
+    landmarks = pairs and (pairs[0].positions, pairs[1].positions)
+    layers, segments = read_layers(settings.structures, d) if settings.structures else ([], [])
+    match = match_pair(
+        fixed,
+        moving,
+        transform,
+        method=settings.method,
+        model=settings.model,
+        mask=read_mask(settings.mask, d) if settings.mask else None,
+        same_subject=not settings.different_subjects,
+        progress=part(progress, 0, 0.8),
+    )
+
+    judged = {"level": settings.level, "tolerance": settings.tolerance}
+    report = match.report(
+        points.positions if points else match.body_points(SPREAD_POINTS),
+        space=settings.points_in if points else "fixed",
+        landmarks=landmarks,
+        progress=part(progress, 0.8, 0.85),
+    )
+    tables = {"points.csv": report.rows(labels=points.labels if points else None, **judged)}
+    if pairs and report.calibration:
+        tables["landmarks.csv"] = report.calibration.rows(pairs[0].labels)
+    if segments:
+        tables["structures.csv"] = _per_segment(match, layers, segments, landmarks, judged)
+    kinds = ["error", "bound"] + ["variance"] * (match.method == "paper")
+    maps = {
+        f"{kind}-map.nrrd": match.error_map(
+            kind, level=settings.level, landmarks=landmarks, progress=part(progress, 0.85, 1)
+        )
+        for kind in (kinds if settings.maps else [])
+    }
+    picture = draw_registration(fixed, moving, transform, match, landmarks=landmarks, **judged)
+
+    def write(folder: Path) -> None:
+        for name, rows in tables.items():
+            write_csv(folder / name, rows)
+        for name, image in maps.items():
+            write_image(folder / name, image)
+        _write_verdicts(folder / "points.mrk.json", report, tables["points.csv"])
+        picture.save(folder / "overview.png")
+
+    summary = {"grade": report.grade, "points": len(report.points), **summarise(report, **judged)}
+    warnings = [report.reason] if report.grade != "strong" else []
+    warnings += [report.hint] if report.hint else []
+    return Outcome([summary], _findings(report, summary, **judged), warnings, write)
+
+
+def read_landmarks(settings: Namespace, dimension: int) -> tuple[Markup, Markup] | None:
+    paths = settings.fixed_landmarks, settings.moving_landmarks
+    if not any(paths):
+        return None
+    if not all(paths):
+        raise InputError("Landmarks come in pairs: give both the fixed and the moving ones.")
+    return read_point_pairs(*paths, settings.space, dimension)
+
+
+def _per_segment(
+    match: "PairMatch",
+    layers: list[sitk.Image],
+    segments: list[Segment],
+    landmarks: Any,
+    judged: dict[str, Any],
+) -> list[dict[str, Any]]:
+    from ..registration.summaries import summarise_segments
+
+    # One mask at a time: an automatic segmentation has a hundred, each as large as the scan.
+    masks = ({s.name: layers[s.layer] == s.value} for s in segments)
+    return [summarise_segments(match, mask, landmarks=landmarks, **judged)[0] for mask in masks]
+
+
+def _write_verdicts(path: Path, report: "ErrorReport", rows: list[dict[str, Any]]) -> None:
+    from .pictures.registration import VERDICT_COLOURS
+
+    points = Markup(report.points, [row["label"] for row in rows])
+    verdicts = np.array([row["verdict"] for row in rows])
+    lists = [
+        (verdict.capitalize(), points.select(np.flatnonzero(verdicts == verdict)), colour)
+        for verdict, colour in VERDICT_COLOURS.items()
+        if verdict in verdicts
+    ]
+    write_markups(path, lists)
+
+
+def _findings(
+    report: "ErrorReport", summary: dict[str, Any], level: float, tolerance: float
+) -> list[str]:
+    findings = [f"The evidence from this pair is {report.grade}."]
+    if summary["mean_error_mm"] is not None:
+        findings.append(
+            f"The predicted error is {summary['mean_error_mm']:.2f} mm on average and "
+            f"{summary['max_error_mm']:.2f} mm at most."
+        )
+    verdicts, counts = np.unique(report.verdicts(tolerance, level), return_counts=True)
+    tally = ", ".join(f"{count} {verdict}" for verdict, count in zip(verdicts, counts, strict=True))
+    findings.append(f"Points within {tolerance:g} mm, at {100 * level:g}% confidence: {tally}.")
+    if report.calibration:
+        findings.append(report.calibration.summary(level))
+    return findings
+
+
+JOB = Job(
+    "registration",
+    "Predict the error of a registration.",
+    (
+        Option("fixed", "an image file or a DICOM folder", positional=True),
+        Option("moving", "as it was before the registration", positional=True),
+        Option(
+            "transform", "fixed to moving: ITK, elastix or a displacement field", positional=True
+        ),
+        Option("invert", "the transform is linear, and maps moving to fixed", flag, False),
+        Option("points", f"where to report (default: {SPREAD_POINTS} spread over the anatomy)"),
+        Option("points-in", "the points' image", default="fixed", choices=("fixed", "moving")),
+        *LANDMARKS,
+        SPACE,
+        Option("level", "of confidence", level, 0.95),
+        Option("tolerance", "the error that still passes, in mm", amount, 3.0),
+        Option("mask", "match only inside this fixed-space segmentation"),
+        Option("structures", "a fixed-space segmentation to summarise the error in"),
+        Option("maps", "also write dense maps of the error and its bound", flag, False),
+        Option("different-subjects", "the images are not of one person", flag, False),
+        METHOD,
+        Option("model", "a trained model's file"),
+    ),
+    (
+        "points.csv",
+        "points.mrk.json",
+        "landmarks.csv",
+        "structures.csv",
+        "error-map.nrrd",
+        "bound-map.nrrd",
+        "variance-map.nrrd",
+        "overview.png",
+    ),
+    compute,
+)
