@@ -1,0 +1,184 @@
+"""Curve sampling on scene nodes, for the panel and for the Python console."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from imageconfidence.errors import InputError
+from imageconfidence.progress import Progress, silent
+from ImageConfidenceLib import Node
+from ImageConfidenceLib.Markups import readPoints
+from ImageConfidenceLib.Outputs import Outputs, addParameterNode, recordedInput
+from ImageConfidenceLib.Tables import readTable, reliabilityPlot, removePlot, writePlot
+from ImageConfidenceLib.Views import jumpTo
+from ImageConfidenceLib.Worker import Job, Preview, finish, runNow
+
+from .Accepting import Accepted, accept
+from .Display import MOST_CURVES, Display
+from .Findings import REVIEW_RANK, Findings, find
+from .Request import Settings, readRequest
+from .Sampling import sample
+from .Training import Case, trainingJob
+
+BEST_SAMPLES = 3
+
+
+class CurveSamplingLogic:
+    """Samples the curves that an image supports near an outline, and shows them in the scene.
+
+    >>> from CurveSamplingLib import CurveSamplingLogic, loadExample
+    >>> volume, outline = loadExample()
+    >>> logic = CurveSamplingLogic()
+    >>> result = logic.run(volume, [outline], samples=500)
+    >>> area = result.slices[0].area
+    >>> bool(area.low < area.estimate < area.high)
+    True
+    >>> logic.outputs.get("bands").GetName()
+    'Phantom bands'
+    >>> logic.accept().segmentation.GetSegmentation().GetNumberOfSegments()
+    1
+
+    The outputs are "bands", "probability", "segments", "table", "suggestions", the curves
+    "sample0", "sample1" and so on, and the charts "histograms" and "slices".
+    """
+
+    def __init__(self, parameterNode: Node = None) -> None:
+        self.outputs = Outputs(parameterNode or addParameterNode("CurveSampling"), "Curve sampling")
+        self.display = Display(self.outputs)
+        self.findings: Findings | None = None
+        self._suggestion = -1
+
+    def run(
+        self,
+        volume: Node,
+        outlines: Sequence[Node],
+        constraints: Sequence[Node] = (),
+        *,
+        segments: Sequence[str] | None = None,
+        view: Node = None,
+        progress: Progress = silent,
+        **settings: Any,
+    ) -> Any:
+        """Sample, fill the output nodes, and return the result of `sample_curves`.
+
+        `outlines` are closed curves, or one segmentation with `segments` as IDs or names (all by
+        default). `constraints` are point lists and open curves. `view` is the slice node that
+        gives the plane. `settings` are the fields of `Request.Settings`.
+        """
+        job = self.job(volume, outlines, constraints, segments, view, Settings(**settings))
+        findings = runNow(job, progress)
+        finish(self.publish(findings))
+        self.display.show("bands")
+        return findings.result
+
+    def job(
+        self,
+        volume: Node,
+        outlines: Sequence[Node],
+        constraints: Sequence[Node],
+        segments: Sequence[str] | None,
+        view: Node,
+        settings: Settings,
+        resume: bool = False,
+    ) -> Job:
+        """Read the scene now. The job runs on any thread, and its outcome goes to `publish`.
+
+        With `resume` the chains start from the last result, so the seed alone does not repeat it.
+        """
+        request = readRequest(volume, outlines, segments, constraints, view, settings)
+        self.outputs.release([volume, *outlines, *constraints])
+        start = self.findings.sampled if self.findings and resume else None
+
+        def job(progress: Progress, preview: Preview | None) -> Findings:
+            return find(sample(request, progress, preview, start), progress)
+
+        return job
+
+    def publish(self, findings: Findings, row: int | None = None) -> Iterator[None]:
+        """Write the outputs in steps, with the best samples of a table row."""
+        self.findings, self._suggestion = findings, -1
+        yield from self.display.write(findings)
+        yield from self.showSamples(self.rowsByNeed()[0] if row is None else row)
+
+    def showSamples(self, row: int, rank: int = 1) -> Iterator[None]:
+        """In steps, show the samples from a rank of likelihood on, for a table row's slice."""
+        findings = self._findings()
+        index = findings.result.slices[row].index
+        contours = [contour for contour in findings.result.contours if contour.index == index]
+        count = int(np.clip(MOST_CURVES // max(len(contours), 1), 1, BEST_SAMPLES))
+        curves, names = [], []
+        for contour in contours:
+            name = findings.sampled.request.structures[contour.label - 1].name
+            ranked = list(enumerate(contour.most_likely(rank - 1 + count), 1))[-count:]
+            curves += [curve for _, curve in ranked]
+            names += [f"{name} sample {number}" for number, _ in ranked]
+        yield from self.display.writeCurves(curves, names)
+        modes = {"modes": findings.modes} if findings.modes else {}
+        self.outputs.sign({**findings.sampled.request.record, **modes})
+
+    def modes(self, row: int) -> list[tuple[int, int, float]]:
+        """`(contour, cluster, share)` for each mode of a table row's contours that have several."""
+        result = self._findings().sampled.result
+        summary = result.slices[row]
+        return [
+            (number, place, cluster.share)
+            for number, contour in enumerate(result.contours)
+            if (contour.label, contour.index) == (summary.label, summary.index)
+            and len(contour.clusters) > 1
+            for place, cluster in enumerate(contour.clusters)
+        ]
+
+    def modeJob(self, modes: dict[int, int]) -> Job:
+        """A job for `publish` that keeps one cluster of each contour named. `{}` keeps them all."""
+        sampled = self._findings().sampled
+        return lambda progress, preview: find(sampled, progress, modes)
+
+    def rowsByNeed(self) -> list[int]:
+        """Table rows, from the slice that needs review most."""
+        table = self.outputs.get("table")
+        return np.argsort(readTable(table)[REVIEW_RANK]).tolist() if table else []
+
+    def nextSuggestion(self) -> np.ndarray:
+        """Mark and jump to the next place where a pin would help most."""
+        node = self.outputs.get("suggestions")
+        places = readPoints(node).positions if node else np.empty((0, 3))
+        if len(places) == 0:
+            raise InputError("There is no suggested pin; sample first.")
+        self._suggestion = (self._suggestion + 1) % len(places)
+        self.display.revealSuggestion(self._suggestion)
+        jumpTo(places[self._suggestion])
+        return places[self._suggestion]
+
+    def accept(self, segmentation: Node = None) -> Accepted:
+        """Add the best estimate to a segmentation, or a new one. `.undo()` takes it back."""
+        nested = self.outputs.get("segments")
+        if nested is None:
+            raise InputError("There is no result to accept; sample first.")
+        return accept(nested, segmentation, recordedInput(nested, "volume"))
+
+    def train(
+        self,
+        cases: Sequence[Case],
+        path: str | Path,
+        overwrite: bool = False,
+        progress: Progress = silent,
+        **options: Any,
+    ) -> Any:
+        """Learn from `(volume, segmentation, segment ID)` cases, save the model and return it."""
+        model = runNow(trainingJob(cases, path, overwrite, **options), progress)
+        finish(self.publishModel(model))
+        return model
+
+    def publishModel(self, model: Any) -> Iterator[None]:
+        if model.validation:
+            plot = reliabilityPlot(model.validation.levels, model.validation.observed)
+            yield from writePlot(self.outputs, "reliability", plot)
+        else:
+            removePlot(self.outputs, "reliability")
+
+    def _findings(self) -> Findings:
+        if self.findings is None:
+            raise InputError("The samples are not in memory; sample again.")
+        return self.findings

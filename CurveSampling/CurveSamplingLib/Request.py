@@ -1,0 +1,162 @@
+"""Everything a run needs, read from the scene so that a worker thread can do the rest."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import slicer
+
+from imageconfidence import limits
+from imageconfidence.errors import InputError
+from ImageConfidenceLib import Node
+from ImageConfidenceLib.Markups import definedRows, readCurve, readPoints
+from ImageConfidenceLib.Outputs import describe
+from ImageConfidenceLib.Segments import readSegment, segmentIds
+from ImageConfidenceLib.Views import Plane, viewPlane
+from ImageConfidenceLib.Voxels import Voxels, readImage
+
+SCOPES = ("current", "outlined", "whole")
+NAMED_MODELS = ("default", "paper")
+
+
+@dataclass(frozen=True)
+class Settings:
+    scope: str = "outlined"  # the "current" slice, every "outlined" slice, or the "whole" structure
+    model: str = "default"  # "default", "paper", or the path of a trained model
+    roughness: float | None = None  # mm; None estimates it
+    samples: int = 1000
+    seed: int = 0
+    level: float = 0.9  # the nested segments enclose probabilities of `level` and 1 - `level`
+    lengthWeight: float | None = None  # the paper's alpha
+
+    def __post_init__(self) -> None:
+        if self.scope not in SCOPES:
+            raise InputError(f"The scope must be one of {', '.join(SCOPES)}.")
+        if not 0.5 < self.level < 1:
+            raise InputError("The level must lie between 0.5 and 1.")
+        limits.require_at_most(self.samples, limits.SAMPLES, "samples")
+
+
+@dataclass(frozen=True)
+class Structure:
+    """One thing to sample, outlined by either curves or a mask."""
+
+    name: str
+    colour: tuple[float, ...]
+    curves: tuple[np.ndarray, ...] = ()
+    mask: Voxels | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    volumeName: str
+    voxels: Voxels
+    structures: list[Structure]
+    pins: np.ndarray
+    stretches: list[np.ndarray]
+    plane: Plane | None
+    settings: Settings
+    record: dict[str, Any]
+
+
+def readRequest(
+    volume: Node,
+    outlines: Sequence[Node],
+    segments: Sequence[str] | None,
+    constraints: Sequence[Node],
+    view: Node,
+    settings: Settings,
+) -> Request:
+    voxels = readImage(volume, "volume")
+    structures = _structures(outlines, segments)
+    pins, stretches = _constraints(constraints)
+    if view is None and settings.scope == "current":
+        view = _viewFacing(structures[0])
+    record = {
+        "volume": describe(volume),
+        "outlines": [describe(node) for node in outlines],
+        "structures": [structure.name for structure in structures],
+        "constraints": [describe(node) for node in constraints],
+        "pins": pins.tolist(),
+        "view": describe(view),
+        **asdict(settings),
+    }
+    plane = viewPlane(view) if view else None
+    return Request(volume.GetName(), voxels, structures, pins, stretches, plane, settings, record)
+
+
+def structureName(curve: Node) -> str:
+    """Curves form one structure when their names differ only as Slicer numbers them: CC, CC_1."""
+    return re.sub(r"_\d+$", "", curve.GetName())
+
+
+def fittedPlane(points: np.ndarray) -> Plane:
+    centre = points.mean(axis=0)
+    return centre, np.linalg.svd(points - centre, full_matrices=False)[2][-1]
+
+
+def _structures(outlines: Sequence[Node], segments: Sequence[str] | None) -> list[Structure]:
+    if len(outlines) == 1 and outlines[0] and outlines[0].IsA("vtkMRMLSegmentationNode"):
+        return _segmentStructures(outlines[0], segments)
+    if not outlines or not all(n and n.IsA("vtkMRMLMarkupsClosedCurveNode") for n in outlines):
+        raise InputError("The outline must be closed curves or one segmentation.")
+    named: dict[str, list[Node]] = {}
+    for node in outlines:
+        if len(definedRows(node)) < 3:
+            raise InputError(f"{node.GetName()} needs at least three points.")
+        if len(readCurve(node)) < 3:
+            raise InputError(f"The points of {node.GetName()} lie on top of each other.")
+        named.setdefault(structureName(node), []).append(node)
+    return [
+        Structure(name, _curveColour(nodes[0]), curves=tuple(map(readCurve, nodes)))
+        for name, nodes in named.items()
+    ]
+
+
+def _curveColour(node: Node) -> tuple[float, ...]:
+    display = node.GetDisplayNode()
+    return display.GetSelectedColor() if display else (0.5, 0.7, 0.5)
+
+
+def _segmentStructures(node: Node, segments: Sequence[str] | None) -> list[Structure]:
+    chosen = segmentIds(node) if segments is None else segments
+    if not chosen:
+        raise InputError(f"Choose a segment of {node.GetName()}.")
+    structures = []
+    for key in chosen:
+        segmentId = node.GetSegmentation().GetSegmentIdBySegmentName(key)
+        segmentId = key if key in segmentIds(node) or not segmentId else segmentId
+        mask = readSegment(node, segmentId)
+        segment = node.GetSegmentation().GetSegment(segmentId)
+        structures.append(Structure(segment.GetName(), segment.GetColor(), mask=mask))
+    return structures
+
+
+def _constraints(nodes: Sequence[Node]) -> tuple[np.ndarray, list[np.ndarray]]:
+    pins, stretches = [np.empty((0, 3))], []
+    for node in nodes:
+        isCurve = node.IsA("vtkMRMLMarkupsCurveNode") and not node.GetCurveClosed()
+        if not isCurve and not node.IsA("vtkMRMLMarkupsFiducialNode"):
+            raise InputError(f"{node.GetName()} is neither a point list nor an open curve.")
+        points = readPoints(node).positions
+        if np.isnan(points).any():
+            raise InputError(f"{node.GetName()} is under a transform that cannot be inverted.")
+        if isCurve and len(points) > 1:
+            stretches.append(readCurve(node))
+        else:
+            pins.append(points)
+    return np.vstack(pins), stretches
+
+
+def _viewFacing(structure: Structure) -> Node:
+    """The slice view most nearly parallel to a structure's curves, or else the first one."""
+    views = slicer.util.getNodesByClass("vtkMRMLSliceNode")
+    if not views:
+        raise InputError("There is no slice view to take the current slice from.")
+    views = [view for view in views if view.IsMappedInLayout()] or views
+    if not structure.curves:
+        return views[0]
+    normal = fittedPlane(structure.curves[0])[1]
+    return max(views, key=lambda view: round(float(abs(viewPlane(view)[1] @ normal)), 3))

@@ -1,0 +1,157 @@
+"""From a request to sampled curves. Touches no node, so it can run on a worker thread."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
+
+import imageconfidence
+from imageconfidence.curves.outlines import choose_axis
+from imageconfidence.errors import InputError
+from imageconfidence.progress import Progress, part
+from ImageConfidenceLib.Grids import Grid
+from ImageConfidenceLib.Voxels import Voxels
+
+from .Request import NAMED_MODELS, Request, Structure
+from .Slab import Slab, chooseSlab, sliceThickness
+
+
+@dataclass(frozen=True)
+class Sampled:
+    request: Request  # cut down to what was sampled; a structure's label is its place, from 1
+    slab: Slab
+    result: Any  # of `sample_curves`
+    notes: list[str]
+
+
+def sample(
+    request: Request,
+    progress: Progress,
+    preview: Callable[[sitk.Image], None] | None = None,
+    start: Sampled | None = None,
+) -> Sampled:
+    """`preview` receives provisional bands. `start` is an earlier run to resume from."""
+    settings, model = request.settings, request.settings.model
+    if model not in NAMED_MODELS:
+        model = imageconfidence.load_curve_model(model)
+    request = replace(request, structures=[_trimmed(s) for s in request.structures])
+    if settings.scope == "current":
+        request = _onCurrentSlice(request)
+    slab = chooseSlab(request, _extent(request), _flats(request))
+    notes = list(slab.notes)
+    axis = slab.axis
+    if request.structures[0].mask is None:
+        outline: Any = {n: list(s.curves) for n, s in enumerate(request.structures, 1)}
+    else:
+        labels = _labels(request, slab, part(progress, 0, 0.02))
+        outline = slab.grid.image(labels)
+        axis = choose_axis(outline, labels) if axis is None else axis
+        for label, structure in enumerate(request.structures, 1):
+            if not (labels == label).any():
+                notes.append(f"{structure.name} is empty here, so it has no region.")
+    assert axis is not None
+    image = _image(request.voxels, slab, axis, part(progress, 0.02, 0.05))
+    if request.voxels.isColour and image.GetNumberOfComponentsPerPixel() == 1:
+        notes.append("The image is in colour, so its luminance was used.")
+    result = imageconfidence.sample_curves(
+        image,
+        outline,
+        request.pins,
+        settings.samples,
+        settings.seed,
+        stretches=request.stretches,
+        model=model,
+        roughness=settings.roughness,
+        axis=axis,
+        whole=settings.scope == "whole",
+        length_weight=settings.lengthWeight,
+        start=start.result if start else None,
+        progress=part(progress, 0.05, 1),
+        preview=(lambda early: preview(early.bands(cropped=True))) if preview else None,
+    )
+    return Sampled(request, slab, result, notes)
+
+
+def _image(voxels: Voxels, slab: Slab, axis: int, progress: Progress) -> sitk.Image:
+    """The slab, padded back to the volume's first slice so that slices keep their numbers."""
+    values, before = voxels.on(slab.grid, progress), slab.first * (np.arange(3) == axis)
+    widths = [(count, 0) for count in (*before[::-1], 0)][: values.ndim]
+    return slab.grid.box(-before, np.array(slab.grid.size)).image(np.pad(values, widths))
+
+
+def _trimmed(structure: Structure) -> Structure:
+    return replace(structure, mask=structure.mask.trimmed()) if structure.mask else structure
+
+
+def _hull(mask: Voxels) -> np.ndarray:
+    return mask.warp(mask.storedGrid.lattice(4)) if mask.array.size else np.empty((0, 3))
+
+
+def _extent(request: Request) -> np.ndarray:
+    parts = [_hull(s.mask) if s.mask else np.vstack(s.curves) for s in request.structures]
+    if not sum(map(len, parts)):
+        raise InputError(f"{request.structures[0].name} is empty.")
+    points = np.vstack([*parts, request.pins, *request.stretches])
+    if request.settings.scope != "current" or not request.plane or request.structures[0].curves:
+        return points
+    origin, normal = request.plane
+    return points - np.outer((points - origin) @ normal, normal)
+
+
+def _flats(request: Request) -> list[np.ndarray]:
+    if request.structures[0].mask is None:
+        return [curve for structure in request.structures for curve in structure.curves]
+    if request.settings.scope != "current" or request.plane is None:
+        return []
+    # A disc in the view's plane, as wide as the segments.
+    points = _extent(request)
+    inPlane = np.linalg.svd(request.plane[1][None])[2][1:]
+    radius = max(np.ptp(points, axis=0).max() / 2, 1.0)
+    return [points.mean(axis=0) + radius * np.vstack([inPlane, -inPlane])]
+
+
+def _onCurrentSlice(request: Request) -> Request:
+    assert request.plane is not None
+    origin, normal = request.plane
+    reach = sliceThickness(request.voxels.worldGrid(), normal) / 2
+
+    def isOn(points: np.ndarray) -> bool:
+        return bool(np.abs((points - origin) @ normal).max() <= reach)
+
+    structures = [replace(s, curves=tuple(filter(isOn, s.curves))) for s in request.structures]
+    structures = [s for s in structures if s.curves or s.mask]
+    if not structures:
+        raise InputError("No outline lies on the current slice.")
+    pins = np.reshape(list(filter(isOn, request.pins)), (-1, 3))
+    stretches = list(filter(isOn, request.stretches))
+    return replace(request, structures=structures, pins=pins, stretches=stretches)
+
+
+def _labels(request: Request, slab: Slab, progress: Progress) -> np.ndarray:
+    labels = np.zeros(slab.grid.size[::-1], np.uint16)
+    for label, structure in enumerate(request.structures, 1):
+        assert structure.mask is not None
+        mask = structure.mask.on(slab.grid, progress) > 0
+        if (other := labels[mask].max(initial=0)) and _overlap(request, other, label):
+            names = f"{request.structures[other - 1].name} and {structure.name}"
+            raise InputError(f"{names} overlap; sample them one at a time.")
+        labels[mask] = label
+    if request.settings.scope == "current":
+        assert slab.axis is not None
+        index = round(slab.grid.indices(_flats(request)[0].mean(axis=0))[slab.axis])
+        planes = np.moveaxis(labels, 2 - slab.axis, 0)
+        planes[np.arange(len(planes)) != index] = 0
+        if not labels.any():
+            raise InputError(f"{request.structures[0].name} is empty on the current slice.")
+    return labels
+
+
+def _overlap(request: Request, first: int, second: int) -> bool:
+    """Judged on the segments' own grid, because resampling can make neighbours share a voxel."""
+    one, other = (request.structures[label - 1].mask for label in (first, second))
+    assert one is not None
+    assert other is not None
+    grid: Grid = one.worldGrid()
+    return bool((one.on(grid) & other.on(grid)).any())

@@ -1,0 +1,100 @@
+"""The block of voxels to sample in: the volume's own, or one resampled in the outline's plane."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from imageconfidence.errors import InputError
+from ImageConfidenceLib.Grids import Grid, squareAxes
+
+from .Request import Request, fittedPlane
+
+# A flat outline is in a voxel plane if it stays this close to it, in slices, ...
+IN_PLANE = 0.45
+# ... even when enlarged by this much to make room for its bands.
+BAND_ROOM = 1.3
+LEAST_MARGIN_MM = 20.0
+
+
+@dataclass(frozen=True)
+class Slab:
+    whole: Grid  # covers the volume
+    first: np.ndarray  # where in `whole` the block starts
+    grid: Grid  # the block
+    axis: int | None
+    notes: list[str]
+
+
+def chooseSlab(request: Request, outlined: np.ndarray, flats: list[np.ndarray]) -> Slab:
+    """`outlined` spans all that the block must hold. Each of `flats` must get a slice to itself."""
+    whole, axis, notes = request.voxels.worldGrid(), None, []
+    if not request.voxels.isRegular:
+        notes.append("The volume is sheared or warped, so it was resampled on a regular grid.")
+    if flats:
+        normal = _commonNormal(flats, whole)
+        axis, tilt = _nearestAxis(whole, normal)
+        if not all(_inVoxelPlane(whole, axis, flat) for flat in flats):
+            whole = _gridThrough(flats, normal, whole, axis)
+            place = f"is tilted {tilt:.0f}° against" if tilt >= 0.5 else "lies between"
+            notes.append(f"The outline {place} the voxel planes; it was sampled in its own plane.")
+    elif request.plane:
+        axis, tilt = _nearestAxis(whole, request.plane[1])
+        if tilt >= 0.5:
+            notes.append(f"Sampled in the nearest voxel planes, {tilt:.0f}° from the view.")
+    first, stop = whole.span(outlined, _margins(request, outlined, whole, axis))
+    if (stop <= first).any():
+        raise InputError(f"The outline lies outside {request.volumeName}.")
+    return Slab(whole, first, whole.box(first, stop), axis, notes)
+
+
+def sliceThickness(grid: Grid, normal: np.ndarray) -> float:
+    return float(grid.spacing[_nearestAxis(grid, normal)[0]])
+
+
+def _nearestAxis(grid: Grid, normal: np.ndarray) -> tuple[int, float]:
+    cosines = np.abs(grid.normals @ normal)
+    return int(cosines.argmax()), float(np.degrees(np.arccos(min(cosines.max(), 1.0))))
+
+
+def _commonNormal(flats: list[np.ndarray], grid: Grid) -> np.ndarray:
+    def isFlat(points: np.ndarray, normal: np.ndarray) -> bool:
+        return bool(np.ptp(points @ normal) <= sliceThickness(grid, normal))
+
+    if not all(isFlat(flat, fittedPlane(flat)[1]) for flat in flats):
+        raise InputError("An outline is not flat; draw all its points on one slice.")
+    normal = fittedPlane(max(flats, key=lambda flat: np.ptp(flat, axis=0).sum()))[1]
+    if not all(isFlat(flat, normal) for flat in flats):
+        raise InputError("The outlines lie in different slice directions; sample them apart.")
+    return normal
+
+
+def _inVoxelPlane(grid: Grid, axis: int, flat: np.ndarray) -> bool:
+    heights = grid.indices(flat)[:, axis]
+    middle = heights.mean()
+    return bool(np.abs(middle + BAND_ROOM * (heights - middle) - round(middle)).max() <= IN_PLANE)
+
+
+def _gridThrough(flats: list[np.ndarray], normal: np.ndarray, native: Grid, axis: int) -> Grid:
+    """A grid whose slices are the outlines' planes, as far as one spacing allows."""
+    axes, nominal = squareAxes(native, axis, normal), native.spacing[axis]
+    gaps = np.diff(np.sort([flat.mean(axis=0) @ normal for flat in flats]))
+    gaps = gaps[gaps > 0.1 * nominal]
+    if gaps.size:
+        steps = gaps.min() / np.arange(1, 2 * gaps.min() / nominal + 2)
+        misfit = [np.abs(np.cumsum(gaps) / s - np.rint(np.cumsum(gaps) / s)).max() for s in steps]
+        cost = np.abs(np.log(steps / nominal)) + 4 * np.array(misfit)
+        axes[:, axis] *= steps[cost.argmin()] / nominal
+    # In its plane the grid hangs on the volume, so that editing the outline does not move it.
+    centre = native.points((np.array(native.size) - 1) // 2)
+    anchor = centre + ((flats[0].mean(axis=0) - centre) @ normal) * normal
+    return Grid.around(native.lattice(2), axes, anchor)
+
+
+def _margins(request: Request, outlined: np.ndarray, grid: Grid, axis: int | None) -> np.ndarray:
+    settings = request.settings
+    reach = max(np.ptp(outlined, axis=0).max(), 10 * (settings.roughness or 0), LEAST_MARGIN_MM)
+    # The paper's curves grow from a seed of any size, to anywhere on the slice.
+    margins = np.full(3, np.inf if settings.model == "paper" else reach)
+    if axis is not None:
+        margins[axis] = reach if settings.scope == "whole" else 0
+    return margins

@@ -1,0 +1,43 @@
+"""Learning an appearance model from finished segments."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import imageconfidence
+from imageconfidence.errors import InputError
+from imageconfidence.progress import Progress, part
+from ImageConfidenceLib import Node
+from ImageConfidenceLib.Segments import readSegment, segmentName
+from ImageConfidenceLib.Voxels import Voxels, readImage
+from ImageConfidenceLib.Worker import Job, requireWritable
+
+Case = tuple[Node, Node, str]  # a volume, a segmentation, and the ID of the finished segment
+
+
+def trainingJob(cases: Sequence[Case], path: str | Path, overwrite: bool, **options: Any) -> Job:
+    """`options` are those of `train_curve_model`."""
+    if not cases:
+        raise InputError("Add at least one case.")
+    requireWritable(path, overwrite)
+    read = [
+        (readImage(volume, "volume"), readSegment(node, segment), segmentName(node, segment))
+        for volume, node, segment in cases
+    ]
+
+    def job(progress: Progress, preview: Any) -> Any:
+        images = [_case(*case, part(progress, 0, 0.02)) for case in read]
+        model = imageconfidence.train_curve_model(images, progress=progress, **options)
+        progress(1.0, "Saving")
+        model.save(path, overwrite=overwrite)
+        return model
+
+    return job
+
+
+def _case(image: Voxels, segment: Voxels, name: str, progress: Progress) -> tuple[Any, Any]:
+    grid = image.worldGrid()
+    mask = segment.trimmed().on(grid, progress)
+    if not mask.any():
+        raise InputError(f"{name} is empty, or lies outside its volume.")
+    return image.imageOn(grid, progress), grid.image(mask)

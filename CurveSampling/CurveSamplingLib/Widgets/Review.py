@@ -1,0 +1,129 @@
+"""The Results section: looking through a result, and accepting it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import qt
+from slicer.i18n import tr as _
+
+from imageconfidence.curves.bands import BANDS
+from ImageConfidenceLib.Tables import readSummary, rowPosition
+from ImageConfidenceLib.Views import jumpTo
+from ImageConfidenceLib.Widgets.Controls import legend, showChart, showTable
+from ImageConfidenceLib.Worker import finish
+
+
+class ReviewSection:
+    def __init__(self, panel: Any) -> None:
+        self.panel, self.ui = panel, panel.ui
+        ui = self.ui
+        self.row = 0
+        self._visited = -1
+        self._modes: list[tuple[int, int] | None] = []
+        ui.legendLabel.text = legend((band.name, band.colour) for band in BANDS)
+        plots = qt.QMenu(ui.plotButton)
+        for role, title in (
+            ("histograms", _("Class histograms")),
+            ("slices", _("Uncertainty per slice")),
+        ):
+            panel.connect(plots.addAction(title).triggered, lambda role=role: self.plot(role))
+        ui.plotButton.setMenu(plots)
+        panel.connect(ui.table.clicked, lambda: self.visit(ui.table.currentIndex().row()))
+        panel.connect(ui.nextPinButton.clicked, self.nextPin)
+        panel.connect(ui.worstSliceButton.clicked, self.nextWorstSlice)
+        panel.connect(ui.shownBox.activated, self.show)
+        panel.connect(ui.showSamplesBox.clicked, self.show)
+        panel.connect(ui.modeBox.activated, self.chooseMode)
+        panel.connect(ui.sampleSlider.valueChanged, self.flipSample)
+        panel.connect(ui.acceptButton.clicked, self.accept)
+        panel.connect(ui.undoButton.clicked, panel.history.undo)
+
+    def resultChanged(self) -> None:
+        self.row, self._visited = self.panel.logic.rowsByNeed()[0], -1
+        self._listModes()
+        self.show()
+
+    def show(self) -> None:
+        parameters = self.panel.parameters
+        self.panel.logic.display.show(parameters.shown.name, parameters.showSamples)
+
+    def plot(self, role: str) -> None:
+        if chart := self.panel.logic.outputs.get(role):
+            showChart(chart)
+
+    def visit(self, row: int) -> None:
+        """Jump to a row's slice, and show its samples and modes."""
+        logic, self.row = self.panel.logic, row
+        position = rowPosition(logic.outputs.get("table"), row)
+        if np.isfinite(position).all():
+            jumpTo(position)
+        self.ui.table.selectRow(row)
+        if logic.findings and not self.panel.runner.isBusy:
+            finish(logic.showSamples(row))
+            self._listModes()
+            self.show()
+
+    def nextPin(self) -> None:
+        self.panel.logic.nextSuggestion()
+        self.panel.placePin()
+
+    def nextWorstSlice(self) -> None:
+        rows = self.panel.logic.rowsByNeed()
+        self._visited = (self._visited + 1) % len(rows)
+        self.visit(rows[self._visited])
+
+    def flipSample(self) -> None:
+        self.panel.parameters.showSamples = True
+        finish(self.panel.logic.showSamples(self.row, int(self.ui.sampleSlider.value)))
+        self.show()
+
+    def chooseMode(self) -> None:
+        logic, choice = self.panel.logic, self._modes[self.ui.modeBox.currentIndex]
+        here = {mode[0] for mode in self._modes if mode}
+        modes = {c: k for c, k in logic.findings.modes.items() if choice or c not in here}
+
+        def publish(findings: Any) -> Iterator[None]:
+            yield from logic.publish(findings, self.row)
+            self._listModes()
+            self.show()
+
+        self.panel.startAside(logic.modeJob(modes | dict([choice] if choice else [])), publish)
+
+    def accept(self) -> None:
+        parameters = self.panel.parameters
+        accepted = self.panel.logic.accept(parameters.target)
+        parameters.target = accepted.segmentation
+        self.panel.history.add(_("accept"), accepted.undo)
+
+    def refresh(self) -> None:
+        ui, logic, history = self.ui, self.panel.logic, self.panel.history
+        table, isBusy = logic.outputs.get("table"), self.panel.runner.isBusy
+        showTable(ui.table, table)
+        ui.summaryLabel.text = "\n".join(readSummary(table)) if table else _("No result yet.")
+        for widget in (ui.shownBox, ui.showSamplesBox, ui.plotButton, ui.worstSliceButton):
+            widget.enabled = table is not None
+        ui.nextPinButton.enabled = logic.outputs.get("suggestions") is not None
+        ui.acceptButton.enabled = table is not None and not isBusy
+        ui.acceptButton.text = _("Accept") if table else _("Sample first")
+        ui.sampleSlider.enabled = logic.findings is not None and not isBusy
+        ui.modeBox.enabled = ui.sampleSlider.enabled and len(self._modes) > 1
+        ui.undoButton.enabled = bool(history.last)
+        ui.undoButton.text = _("Undo {what}").format(what=history.last).strip()
+
+    def _listModes(self) -> None:
+        ui, findings = self.ui, self.panel.logic.findings
+        modes = self.panel.logic.modes(self.row)
+        self._modes = [None, *((contour, cluster) for contour, cluster, _share in modes)]
+        ui.modeBox.clear()
+        ui.modeBox.addItem(_("All modes") if modes else _("One mode"))
+        for contour, cluster, share in modes:
+            converged = findings.sampled.result.contours[contour].convergence.converged
+            text = _("Mode {n}: {share} likely") if converged else _("Mode {n}: {share} of chains")
+            ui.modeBox.addItem(text.format(n=cluster + 1, share=f"{share:.0%}"))
+            if findings.modes.get(contour) == cluster:
+                ui.modeBox.currentIndex = ui.modeBox.count - 1
+        blocked = ui.sampleSlider.blockSignals(True)
+        ui.sampleSlider.maximum = findings.sampled.request.settings.samples
+        ui.sampleSlider.value = 1
+        ui.sampleSlider.blockSignals(blocked)

@@ -1,0 +1,49 @@
+"""The Learn from my cases section."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from slicer.i18n import tr as _
+
+from imageconfidence.errors import InputError
+from ImageConfidenceLib import Node
+from ImageConfidenceLib.Segments import segmentName
+from ImageConfidenceLib.Widgets.Training import TrainingSection
+from ImageConfidenceLib.Worker import Job
+
+from ..Training import trainingJob
+from .Parameters import Model
+
+
+class CurveTrainingSection(TrainingSection):
+    def chosenCase(self) -> tuple[Any, list[Node], str]:
+        volume = self.ui.caseVolumeSelector.currentNode()
+        node = self.ui.caseSegmentSelector.currentNode()
+        segment = self.ui.caseSegmentSelector.currentSegmentID()
+        if not (volume and node and segment):
+            raise InputError(_("Choose a volume and its finished segment."))
+        title = f"{volume.GetName()}: {segmentName(node, segment)}"
+        return (volume, node, segment), [volume, node], title
+
+    def job(self, cases: list[Any], path: str) -> Job:
+        parameters = self.panel.parameters
+        kind = "paper" if parameters.model is Model.paper else "learned"
+        return trainingJob(cases, path, overwrite=True, kind=kind, seed=parameters.seed)
+
+    def adopt(self, outcome: Any, path: str) -> Iterator[None]:
+        yield from self.panel.logic.publishModel(outcome)
+        text = _("Saved, and now in use.")
+        if measured := outcome.validation:
+            text += " " + _(
+                "On {what} left out, the 10-90% band held {coverage} of the boundary (80% is "
+                "right), and the error fell from {before} to {after} mm."
+            ).format(
+                what=_("cases") if measured.left_out == "cases" else _("slices"),
+                coverage=f"{measured.coverage:.0%}",
+                before=f"{measured.outline_error:.2f}",
+                after=f"{measured.error:.2f}",
+            )
+        self.ui.trainingLabel.text = text
+        self.panel.parameters.modelPath = Path(path)
+        self.panel.parameters.model = Model.trained

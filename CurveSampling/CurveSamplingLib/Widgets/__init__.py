@@ -1,0 +1,1 @@
+"""The panel, which needs the desktop application."""

@@ -1,0 +1,152 @@
+"""Findings, written to the output nodes and shown in the views."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
+import slicer
+
+from ImageConfidenceLib import Node
+from ImageConfidenceLib.Fades import writeFade
+from ImageConfidenceLib.Markups import writePoints
+from ImageConfidenceLib.Outputs import Outputs
+from ImageConfidenceLib.Tables import removePlot, writePlot, writeSummary, writeTable
+from ImageConfidenceLib.Views import hideLayer, setHeatColours, showLayer
+from ImageConfidenceLib.Voxels import writeVolume
+
+from .Findings import Findings, Overview, Table
+from .Glyphs import VERDICT_COLOURS
+
+ARROW_COLOUR, FOLDING_COLOUR = (0.4, 0.8, 1.0), (1.0, 0.0, 1.0)
+MAP_TITLES = {"error": "Error (mm)", "bound": "Bound (mm)", "variance": "Variance (mm²)"}
+OVERVIEW_ROLES = ("map", "folding", "foldingColours", "segments")
+
+
+class Display:
+    """Its writing methods work in steps, between which the window stays alive."""
+
+    def __init__(self, outputs: Outputs) -> None:
+        self.outputs = outputs
+
+    def write(self, findings: Findings) -> Iterator[None]:
+        outputs, name, glyphs = self.outputs, findings.name, findings.glyphs
+        if chosen := findings.newPoints:
+            kind = "vtkMRMLMarkupsFiducialNode"
+            node = outputs.ensure("targets", kind, "Targets", styleTargets)
+            writePoints(node, chosen.positions, chosen.labels)
+            yield
+        for verdict, polyData in glyphs.ellipsoids.items():
+            self._model(verdict, f"{name} {verdict}", polyData, glyphs.depth)
+            yield
+        self._model("arrows", f"{name} offsets", glyphs.arrows, glyphs.depth)
+        yield
+        self.table("points", f"{name} errors", findings.table)
+        writeSummary(outputs.get("points"), findings.summary)
+        yield
+        self.table("landmarks", f"{name} landmarks", findings.landmarks)
+        if findings.plot:
+            yield from writePlot(outputs, "agreement", findings.plot)
+        else:
+            removePlot(outputs, "agreement")
+        apart = (*OVERVIEW_ROLES, "ranking")
+        outputs.sign(findings.record, [role for role in outputs.roles() if role not in apart])
+
+    def writeOverview(self, overview: Overview) -> Iterator[None]:
+        outputs, name = self.outputs, overview.name
+        if overview.errorMap is not None:
+            self._map(f"{name} {overview.mapKind} map", overview.errorMap, overview.mapKind)
+            outputs.sign(overview.record, ["map"])
+            yield
+        if folding := overview.folding:
+            colours = outputs.ensure(
+                "foldingColours", "vtkMRMLColorTableNode", "Folding", _setUpFolding
+            )
+            node = outputs.ensure("folding", "vtkMRMLLabelMapVolumeNode", f"{name} folding")
+            node.GetDisplayNode().SetAndObserveColorNodeID(colours.GetID())
+            writeVolume(node, folding.image())
+            showLayer("Label", node, 0.5)
+            yield
+        else:
+            outputs.remove("folding", "foldingColours")
+        self.table("segments", f"{name} segments", overview.segments)
+        outputs.sign(overview.record, OVERVIEW_ROLES[1:])
+
+    def table(self, role: str, name: str, columns: Table) -> None:
+        if columns:
+            writeTable(self.outputs.ensure(role, "vtkMRMLTableNode", name), columns)
+        else:
+            self.outputs.remove(role)
+
+    def showMap(self, shown: bool) -> None:
+        node = self.outputs.get("map")
+        if node and shown:
+            showLayer("Foreground", node, 0.4)
+        else:
+            hideLayer("Foreground", node)
+
+    def _model(self, role: str, name: str, polyData: Any, depth: float) -> None:
+        """A model that also shows on nearby slices, fading with its distance from them.
+
+        An offset leads out of the slice, so the slice through a point often misses its ellipsoid.
+        """
+        isArrows = role == "arrows"
+        colour = ARROW_COLOUR if isArrows else VERDICT_COLOURS[role]
+        fade = self.outputs.ensure(f"{role}.fade", "vtkMRMLColorTableNode", f"{name} fade")
+        writeFade(fade, colour, 1.0 if isArrows else 0.25, depth)
+
+        def setUp(node: Node) -> None:
+            near = node.GetDisplayNode()
+            _setUpModel(near, colour)
+            near.SetOpacity(1.0 if isArrows else 0.7)
+            near.SetSliceDisplayModeToDistanceEncodedProjection()
+            if not isArrows:
+                cut = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLModelDisplayNode")
+                _setUpModel(cut, colour)
+                cut.SetVisibility3D(False)
+                node.AddAndObserveDisplayNodeID(cut.GetID())
+
+        node = self.outputs.ensure(role, "vtkMRMLModelNode", name, setUp)
+        node.GetDisplayNode().SetAndObserveDistanceEncodedProjectionColorNodeID(fade.GetID())
+        node.SetAndObserveTransformNodeID(None)
+        node.SetAndObservePolyData(polyData)
+
+    def _map(self, name: str, image: sitk.Image, kind: str) -> None:
+        node = self.outputs.ensure("map", "vtkMRMLScalarVolumeNode", name, _setUpMap)
+        writeVolume(node, image)
+        values = sitk.GetArrayViewFromImage(image)
+        values = values[np.isfinite(values)]
+        top = float(np.percentile(values, 98)) if values.size else 1.0
+        node.GetDisplayNode().SetWindowLevelMinMax(0, top)
+        legend = slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(node)
+        legend.SetTitleText(MAP_TITLES[kind])
+        legend.SetVisibility3D(False)
+
+
+def styleTargets(node: Node) -> None:
+    display = node.GetDisplayNode()
+    display.SetSelectedColor(*ARROW_COLOUR)
+    display.SetGlyphScale(1.0)
+    display.SetTextScale(2.2)
+
+
+def _setUpModel(display: Node, colour: Sequence[float]) -> None:
+    display.SetColor(*colour)
+    display.SetVisibility2D(True)
+    display.SetSliceIntersectionThickness(2)
+    display.SetLineWidth(2)
+
+
+def _setUpMap(node: Node) -> None:
+    display = node.GetDisplayNode()
+    display.AutoWindowLevelOff()
+    display.SetThreshold(0, 1e9)  # which NaN, where there is no region, does not pass
+    display.ApplyThresholdOn()
+    setHeatColours(display)
+
+
+def _setUpFolding(node: Node) -> None:
+    node.SetTypeToUser()
+    node.SetNumberOfColors(2)
+    node.SetColor(0, "No folding", 0, 0, 0, 0)
+    node.SetColor(1, "Folding", *FOLDING_COLOUR, 1)

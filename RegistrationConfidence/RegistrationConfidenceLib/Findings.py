@@ -1,0 +1,193 @@
+"""What is shown of a run, worked out in advance so that the main thread only has to copy it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
+
+from imageconfidence.errors import InputError
+from imageconfidence.images import apply_matrix
+from imageconfidence.progress import Progress, part
+from imageconfidence.registration.fiducials import fiducial_report, fit_rigid
+from imageconfidence.registration.phantoms import spread
+from imageconfidence.registration.summaries import summarise_segments
+from ImageConfidenceLib.Coordinates import toRas
+from ImageConfidenceLib.Markups import Points
+from ImageConfidenceLib.Tables import POSITION, Plot, Series, columnsOf, equalityLine
+from ImageConfidenceLib.Transforms import PointMap
+from ImageConfidenceLib.Voxels import Voxels
+
+from .Glyphs import Glyphs, buildGlyphs
+from .Matching import Matched
+from .Query import Query
+
+POINTS_PER_VIEW = 10
+SAME_FIT_MM = 0.05
+POINT_COLUMNS = ("label", "verdict", "error_mm", "bound_mm", "status")
+Table = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The answer at the points."""
+
+    name: str
+    report: Any  # of `predict_error`
+    newPoints: Points | None  # chosen here, for want of the user's own
+    glyphs: Glyphs
+    table: Table
+    landmarks: Table
+    plot: Plot | None
+    summary: list[str]
+    record: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Overview:
+    """The answer over the volume, which takes longer."""
+
+    name: str
+    errorMap: sitk.Image | None  # None if the one shown still holds
+    mapKind: str
+    folding: Voxels | None
+    segments: Table
+    record: dict[str, Any]
+
+
+def find(matched: Matched, query: Query, progress: Progress) -> Findings:
+    points = query.points or _pointsInView(matched.match, query)
+    report = matched.match.report(
+        points.positions, space=query.space, landmarks=query.pairs, progress=progress
+    )
+    notes = list(matched.notes)
+    if matched.folding:
+        share = matched.folding.array.mean()
+        notes.append(f"The transform folds in {100 * share:.2g}% of the volume, marked in magenta.")
+    record = {**matched.record, **query.record}
+    return _findings(matched.name, report, points, query, matched.voxelSize, notes, record)
+
+
+def findFromFit(name: str, toMoving: PointMap | None, query: Query, record: dict) -> Findings:
+    """Fitzpatrick's target error, for a rigid fit to the query's landmarks."""
+    if query.pairs is None or query.points is None:
+        raise InputError("The landmark fit needs target points and both landmark lists.")
+    placed = np.isfinite(np.hstack(query.pairs)).all(axis=1)
+    fixed, moving = (points[placed] for points in query.pairs)
+    fit = fit_rigid(fixed, moving)
+    if toMoving and not np.allclose(toMoving(fixed), apply_matrix(fit, fixed), 0, SAME_FIT_MM):
+        raise InputError("The transform is not the rigid fit of these landmarks.")
+    targets = query.points.positions
+    if query.space == "moving":
+        targets = apply_matrix(np.linalg.inv(fit), targets)
+    report = fiducial_report(fixed, moving, targets)
+    return _findings(name, report, query.points, query, 1.0, [], {**record, **query.record})
+
+
+def survey(matched: Matched, query: Query, withMap: bool, progress: Progress) -> Overview:
+    settings, errorMap = query.settings, None
+    asked: dict[str, Any] = {"level": settings.level, "landmarks": query.pairs}
+    if withMap:
+        errorMap = matched.match.error_map(
+            settings.mapKind, progress=part(progress, 0, 0.7), **asked
+        )
+    masks = {}
+    for name, segment in query.segments.items():
+        progress(0.7, "Reading the segments")
+        mask = segment.trimmed()
+        masks[name] = mask.image() if mask.array.size else sitk.Image(1, 1, 1, sitk.sitkUInt8)
+    rows = summarise_segments(
+        matched.match, masks, tolerance=settings.tolerance, progress=part(progress, 0.7, 1), **asked
+    )
+    record = {**matched.record, **query.record}
+    return Overview(matched.name, errorMap, settings.mapKind, matched.folding, titled(rows), record)
+
+
+def titled(rows: Sequence[dict[str, Any]]) -> Table:
+    """Rows of the logic layer as columns with readable titles: "mean_mm" becomes "Mean (mm)"."""
+    table = {}
+    for key, values in columnsOf(rows).items():
+        title = key.replace("_mm", " (mm)").replace("_percent", " (%)").replace("_", " ")
+        table[title.capitalize()] = [round(v, 2) if isinstance(v, float) else v for v in values]
+    return table
+
+
+def _findings(
+    name: str,
+    report: Any,
+    points: Points,
+    query: Query,
+    voxelSize: float,
+    notes: list[str],
+    record: dict[str, Any],
+) -> Findings:
+    level, tolerance = query.settings.level, query.settings.tolerance
+    rows = report.rows(level, tolerance, points.labels)
+    keys = [*POINT_COLUMNS, "confidence_percent", *(f"radius_{n}_mm" for n in (1, 2, 3))]
+    table = titled([{key: row[key] for key in keys} for row in rows])
+    offsets = np.where(report.has_region(level)[:, None], toRas(report.offsets), np.nan)
+    table |= {f"Offset {axis}": v.round(2) for axis, v in zip(POSITION, offsets.T, strict=True)}
+    table |= _positionColumns(report.points)
+    counts = Counter(row["verdict"] for row in rows)
+    tally = ", ".join(
+        f"{counts[v]} {v}" for v in ("pass", "doubtful", "fail", "unknown") if counts[v]
+    )
+    summary = [
+        f"At {100 * level:g}% confidence and {tolerance:g} mm tolerance: {tally or 'no points'}.",
+        f"Evidence: {report.grade}. {report.reason}",
+        report.hint,
+        *notes,
+    ]
+    landmarks, plot = {}, None
+    if (calibration := report.calibration) and query.landmarks:
+        summary.append(calibration.summary(level))
+        landmarks = titled(calibration.rows(query.landmarks.labels))
+        landmarks |= _positionColumns(query.landmarks.fixed)
+        plot = _agreement(calibration)
+    return Findings(
+        name,
+        report,
+        None if query.points else points,
+        buildGlyphs(report, level, np.array([row["verdict"] for row in rows]), voxelSize),
+        table,
+        landmarks,
+        plot,
+        list(filter(None, summary)),
+        record,
+    )
+
+
+def _positionColumns(points: np.ndarray) -> Table:
+    return dict(zip(POSITION, toRas(points).round(2).T, strict=True))
+
+
+def _agreement(calibration: Any) -> Plot:
+    measured, predicted = (
+        e[calibration.used] for e in (calibration.measured, calibration.predicted)
+    )
+    series = [
+        equalityLine("Equal", float(np.max([*measured, *predicted, 1]))),
+        Series("Landmarks", measured, predicted, (0.1, 0.5, 0.9), line=False, markers=True),
+    ]
+    return Plot("Predicted against measured", "Measured error (mm)", "Predicted error (mm)", series)
+
+
+def _pointsInView(match: Any, query: Query) -> Points:
+    """Points spread over the anatomy in each slice view, or through the volume if none shows it."""
+    body, rng, chosen = match.body_points(6000), np.random.default_rng(0), []
+    if len(body) == 0:
+        return Points([], body, [])
+    # Away from the skin, where a point would soon be outside one of the images.
+    body = body.mean(axis=0) + 0.85 * (body - body.mean(axis=0))
+    for origin, normal in query.planes:
+        heights = (body - origin) @ normal
+        near = np.abs(heights) < 0.02 * np.ptp(body, axis=0).max()
+        if near.sum() >= POINTS_PER_VIEW:
+            chosen.append(
+                spread(body[near] - np.outer(heights[near], normal), POINTS_PER_VIEW, rng)
+            )
+    positions = np.vstack(chosen or [spread(body, 3 * POINTS_PER_VIEW, rng)])
+    rows = list(range(len(positions)))
+    return Points([f"T{row + 1}" for row in rows], positions, rows)

@@ -1,0 +1,242 @@
+"""Registration confidence on scene nodes, for the panel and for the Python console."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from imageconfidence.errors import InputError
+from imageconfidence.progress import Progress, part, silent
+from imageconfidence.registration.summaries import rank_matches
+from ImageConfidenceLib import Node
+from ImageConfidenceLib.Outputs import Outputs, addParameterNode, describe
+from ImageConfidenceLib.Tables import exportTable, writePlot
+from ImageConfidenceLib.Worker import Job, finish, runNow
+
+from .Display import OVERVIEW_ROLES, Display
+from .Findings import Findings, Overview, find, findFromFit, survey, titled
+from .Matching import Matched, MatchSettings, Pair, matchPair, readPair
+from .Query import Query, QuerySettings, readQuery
+from .Registration import Registration
+from .Training import Case, coveragePlot, trainingJob
+
+LandmarkNodes = tuple[Node, Node] | None  # the fixed list, then the moving one
+
+
+class RegistrationConfidenceLogic:
+    """Predicts a registration's error at chosen points, and shows it in the scene.
+
+    >>> from RegistrationConfidenceLib import RegistrationConfidenceLogic, loadExample
+    >>> example = loadExample()
+    >>> logic = RegistrationConfidenceLogic()
+    >>> report = logic.run(example.fixed, example.moving, example.transform, example.points)
+    >>> report.radii(0.95).shape
+    (12, 3)
+    >>> wider = logic.update(example.points, level=0.99)  # at once, without matching again
+    >>> logic.outputs.get("points").GetNumberOfRows()
+    12
+
+    The outputs are the models "pass", "doubtful", "fail" and "arrows", the volumes "map" and
+    "folding", the tables "points", "landmarks", "segments" and "ranking", the chart "agreement",
+    and the point list "targets" if no points were given.
+    """
+
+    def __init__(self, parameterNode: Node = None) -> None:
+        owner = parameterNode or addParameterNode("RegistrationConfidence")
+        self.outputs = Outputs(owner, "Registration confidence")
+        self.display = Display(self.outputs)
+        self.matched: Matched | None = None
+        self._nodes: tuple[Node, Node] = (None, None)  # the matched transform and moving volume
+        self._mapKey: Any = None
+
+    def run(
+        self,
+        fixed: Node,
+        moving: Node,
+        transform: Node,
+        points: Node = None,
+        *,
+        mask: tuple[Node, str] | None = None,
+        landmarks: LandmarkNodes = None,
+        segmentation: Node = None,
+        progress: Progress = silent,
+        **settings: Any,
+    ) -> Any:
+        """Match the pair, fill the output nodes, and return the report of `predict_error`.
+
+        `mask` is a segmentation and a segment ID. `segmentation` is summed up per segment.
+        `settings` are the fields of `Matching.MatchSettings` and `Query.QuerySettings`.
+        """
+        matching, asked = _split(settings)
+        pair = readPair(fixed, moving, transform, mask, matching)
+        query = readQuery(transform, moving, points, landmarks, segmentation, asked)
+        outcome = runNow(self.matchJob(pair, query), progress)
+        self.outputs.release([fixed, moving, points])
+        finish(self.publishMatch(outcome, transform, moving))
+        return outcome[2].report
+
+    def update(
+        self,
+        points: Node,
+        *,
+        landmarks: LandmarkNodes = None,
+        segmentation: Node = None,
+        **settings: Any,
+    ) -> Any:
+        """Ask the last run's match about other points, landmarks or `QuerySettings`."""
+        query = readQuery(*self._nodes, points, landmarks, segmentation, QuerySettings(**settings))
+        findings = runNow(self.pointsJob(query), silent)
+        overview = runNow(self.overviewJob(query), silent)
+        self.outputs.release([points])
+        finish(self.display.write(findings))
+        finish(self.publishOverview(overview, query))
+        return findings.report
+
+    def runLandmarkFit(
+        self, landmarks: tuple[Node, Node], points: Node, transform: Node = None, **settings: Any
+    ) -> Any:
+        """Fitzpatrick's target error for the rigid fit of two point lists. Needs no volumes."""
+        job = self.landmarkFitJob(landmarks, points, transform, QuerySettings(**settings))
+        findings = runNow(job, silent)
+        finish(self.publishLandmarkFit(findings))
+        return findings.report
+
+    def rank(
+        self,
+        fixed: Node,
+        moving: Node,
+        transforms: Sequence[Node],
+        progress: Progress = silent,
+        **settings: Any,
+    ) -> list[dict[str, Any]]:
+        """Rank transforms by predicted error over the anatomy, best first, in table "ranking"."""
+        outcome = runNow(self.rankJob(fixed, moving, transforms, None, *_split(settings)), progress)
+        finish(self.publishRanking(outcome))
+        return outcome[0]
+
+    def train(
+        self,
+        cases: Sequence[Case],
+        path: str | Path,
+        byLandmarks: bool = False,
+        overwrite: bool = False,
+        progress: Progress = silent,
+        **options: Any,
+    ) -> Any:
+        """Train on `Training.Case` tuples and save the model. `register=` takes any function."""
+        training = runNow(trainingJob(cases, path, overwrite, byLandmarks, **options), progress)
+        finish(self.publishTraining(training))
+        return training
+
+    def export(self, path: str | Path, table: str = "points", overwrite: bool = False) -> None:
+        """Write one of the tables as CSV."""
+        exportTable(self.outputs.get(table), path, overwrite)
+
+    # The same in two halves: a job for any thread, then steps for the main one.
+
+    def matchJob(self, pair: Pair, query: Query) -> Job:
+        def job(progress: Progress, preview: Any) -> tuple[Matched, Query, Findings, Overview]:
+            matched = matchPair(pair, part(progress, 0, 0.85))
+            findings = find(matched, query, part(progress, 0.85, 0.87))
+            return matched, query, findings, survey(matched, query, True, part(progress, 0.87, 1))
+
+        return job
+
+    def publishMatch(self, outcome: Any, transform: Node, moving: Node) -> Iterator[None]:
+        self.matched, query, findings, overview = outcome
+        self._nodes = (transform, moving)
+        yield from self.display.write(findings)
+        yield from self.publishOverview(overview, query)
+
+    def pointsJob(self, query: Query) -> Job:
+        """Its outcome goes to `display.write`."""
+        matched = self._matched()
+        return lambda progress, preview: find(matched, query, progress)
+
+    def overviewJob(self, query: Query) -> Job:
+        matched = self._matched()
+        withMap = _mapKey(query) != self._mapKey or self.outputs.get("map") is None
+        return lambda progress, preview: survey(matched, query, withMap, progress)
+
+    def publishOverview(self, overview: Overview, query: Query) -> Iterator[None]:
+        self._mapKey = _mapKey(query)
+        yield from self.display.writeOverview(overview)
+
+    def landmarkFitJob(
+        self, landmarks: LandmarkNodes, points: Node, transform: Node, settings: QuerySettings
+    ) -> Job:
+        query = readQuery(transform, None, points, landmarks, None, settings, fitted=True)
+        name = transform.GetName() if transform else "Landmark fit"
+        toMoving = Registration(transform).toMoving() if transform else None
+        record = {"method": "landmark fit", "transform": describe(transform)}
+        return lambda progress, preview: findFromFit(name, toMoving, query, record)
+
+    def publishLandmarkFit(self, findings: Findings) -> Iterator[None]:
+        self.matched = None
+        self.outputs.remove(*OVERVIEW_ROLES)
+        yield from self.display.write(findings)
+
+    def rankJob(
+        self,
+        fixed: Node,
+        moving: Node,
+        transforms: Sequence[Node],
+        mask: tuple[Node, str] | None,
+        matching: MatchSettings,
+        asked: QuerySettings,
+    ) -> Job:
+        if len(transforms) < 2:
+            raise InputError("Choose at least two transforms to rank.")
+        names = [node.GetName() for node in transforms]
+        pairs = {
+            name if names.count(name) == 1 else f"{name} ({node.GetID()})": readPair(
+                fixed, moving, node, mask, matching, transforms
+            )
+            for name, node in zip(names, transforms, strict=True)
+        }
+        record = {
+            **next(iter(pairs.values())).record,
+            "transform": [describe(node) for node in transforms],
+            "level": asked.level,
+            "tolerance": asked.tolerance,
+        }
+
+        def job(progress: Progress, preview: Any) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+            matches = {
+                name: matchPair(pair, part(progress, n / len(pairs), (n + 1) / len(pairs))).match
+                for n, (name, pair) in enumerate(pairs.items())
+            }
+            last = part(progress, 1, 1)
+            rows = rank_matches(
+                matches, level=asked.level, tolerance=asked.tolerance, progress=last
+            )
+            return rows, record
+
+        return job
+
+    def publishRanking(self, outcome: Any) -> Iterator[None]:
+        self.display.table("ranking", "Transform ranking", titled(outcome[0]))
+        self.outputs.sign(outcome[1], ["ranking"])
+        yield
+
+    def publishTraining(self, training: Any) -> Iterator[None]:
+        return writePlot(self.outputs, "reliability", coveragePlot(training))
+
+    def _matched(self) -> Matched:
+        if self.matched is None:
+            raise InputError("No pair has been matched yet.")
+        return self.matched
+
+
+def _split(settings: dict[str, Any]) -> tuple[MatchSettings, QuerySettings]:
+    names = {field.name for field in fields(MatchSettings)}
+    matching = {key: value for key, value in settings.items() if key in names}
+    asked = {key: value for key, value in settings.items() if key not in names}
+    return MatchSettings(**matching), QuerySettings(**asked)
+
+
+def _mapKey(query: Query) -> tuple[Any, ...]:
+    """What the map depends on, besides the match."""
+    kind, level = query.settings.mapKind, query.settings.level
+    pairs = b"".join(points.tobytes() for points in query.pairs or ())
+    return kind, pairs, level if kind == "bound" or pairs else None

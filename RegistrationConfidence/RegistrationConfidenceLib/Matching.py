@@ -1,0 +1,113 @@
+"""The slow part of a run: matching the two volumes under one transform or several."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from imageconfidence.errors import InputError
+from imageconfidence.progress import Progress, part
+from imageconfidence.registration.prediction import match_pair
+from ImageConfidenceLib import Node
+from ImageConfidenceLib.Outputs import describe
+from ImageConfidenceLib.Segments import readSegment
+from ImageConfidenceLib.Transforms import PointMap, ancestors
+from ImageConfidenceLib.Voxels import Voxels, readImage
+
+from .Registration import Registration, asTransform
+
+NAMED_METHODS = ("residual", "paper")
+
+
+@dataclass(frozen=True)
+class MatchSettings:
+    method: str = "residual"  # "residual", "paper", or the path of a trained model
+    sameSubject: bool = True
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two volumes and a transform, read from the scene so that a worker thread can match them."""
+
+    name: str
+    fixed: Voxels
+    moving: Voxels
+    toMoving: PointMap
+    mask: Voxels | None
+    settings: MatchSettings
+    notes: list[str]
+    record: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Matched:
+    name: str
+    match: Any  # of `match_pair`
+    voxelSize: float
+    folding: Voxels | None
+    notes: list[str]
+    record: dict[str, Any]
+
+
+def readPair(
+    fixed: Node,
+    moving: Node,
+    transform: Node,
+    mask: tuple[Node, str] | None = None,
+    settings: MatchSettings | None = None,
+    rivals: Sequence[Node] = (),
+) -> Pair:
+    registration, settings = Registration(transform, rivals), settings or MatchSettings()
+    fixedVoxels = readImage(fixed, "fixed volume")
+    if moving is None:
+        raise InputError("Choose a moving volume.")
+    movingVoxels = readImage(moving, "moving volume", registration.intoMovingSpace(moving))
+    if fixed is moving:
+        raise InputError("The fixed and the moving volume are the same.")
+    if registration.holds(fixed):
+        raise InputError(
+            f"{fixed.GetName()} is under the transform, so it is not the fixed volume."
+        )
+    notes = [
+        f"{node.GetName()} is in colour; its luminance was used."
+        for node, voxels in ((fixed, fixedVoxels), (moving, movingVoxels))
+        if voxels.isColour
+    ]
+    if transform and not registration.holds(moving):
+        for parent in ancestors(moving)[:1]:
+            applied = parent in registration.appliedParents(moving)
+            how = "applied first" if applied else "left out, as another registration of it"
+            notes.append(f"{parent.GetName()}, which {moving.GetName()} is under, was {how}.")
+    record = {
+        "fixed": describe(fixed),
+        "moving": describe(moving),
+        "transform": describe(transform),
+        "mask": [describe(mask[0]), mask[1]] if mask else None,
+        **asdict(settings),
+    }
+    name, maskVoxels = (transform or moving).GetName(), readSegment(*mask) if mask else None
+    toMoving = registration.toMoving()
+    return Pair(name, fixedVoxels, movingVoxels, toMoving, maskVoxels, settings, notes, record)
+
+
+def matchPair(pair: Pair, progress: Progress) -> Matched:
+    method, reading = pair.settings.method, part(progress, 0, 0.02)
+    mask = pair.mask.trimmed() if pair.mask else None
+    if mask and mask.array.size == 0:
+        raise InputError("The mask is empty.")
+    match = match_pair(
+        pair.fixed.image(reading),
+        pair.moving.image(reading),
+        asTransform(pair.toMoving),
+        method=method if method in NAMED_METHODS else None,
+        model=None if method in NAMED_METHODS else method,
+        mask=mask.image(reading) if mask else None,
+        same_subject=pair.settings.sameSubject,
+        progress=part(progress, 0.02, 0.97),
+    )
+    folding = None
+    if pair.toMoving.matrix is None:
+        determinants = Voxels.fromImage(match.folding_map(progress=part(progress, 0.97, 1)))
+        if (folded := determinants.array <= 0).any():
+            folding = Voxels(folded.view("uint8"), determinants.placement, label=1)
+    voxelSize = float(pair.fixed.storedGrid.spacing.max())
+    return Matched(pair.name, match, voxelSize, folding, pair.notes, pair.record)

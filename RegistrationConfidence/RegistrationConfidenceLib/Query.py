@@ -1,0 +1,82 @@
+"""The quick part of a run: what is asked of a matched pair, read from the scene."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from imageconfidence.errors import InputError
+from ImageConfidenceLib import Node
+from ImageConfidenceLib.Markups import Points
+from ImageConfidenceLib.Outputs import describe
+from ImageConfidenceLib.Segments import readSegment, segmentIds, segmentName
+from ImageConfidenceLib.Views import Plane, nodesOfClass, viewPlane
+from ImageConfidenceLib.Voxels import Voxels
+
+from .Registration import Landmarks, Registration, namedInputs
+
+
+@dataclass(frozen=True)
+class QuerySettings:
+    space: str = "fixed"  # of the points, or "moving"
+    level: float = 0.95
+    tolerance: float = 3.0  # mm
+    mapKind: str = "error"  # or "bound" or "variance"
+    landmarksPlaced: str = "automatic"  # or on the "unregistered" or "registered" moving volume
+
+
+@dataclass(frozen=True)
+class Query:
+    points: Points | None  # None asks for points on the anatomy in view
+    space: str
+    planes: list[Plane]
+    landmarks: Landmarks | None
+    segments: dict[str, Voxels]
+    settings: QuerySettings
+    record: dict[str, Any]
+
+    @property
+    def pairs(self) -> tuple[np.ndarray, np.ndarray] | None:
+        return (self.landmarks.fixed, self.landmarks.moving) if self.landmarks else None
+
+
+def readQuery(
+    transform: Node,
+    moving: Node,
+    points: Node,
+    landmarks: tuple[Node, Node] | None,
+    segmentation: Node,
+    settings: QuerySettings,
+    fitted: bool = False,
+) -> Query:
+    """`fitted` says that the landmarks are meant to be those that the transform was fitted to."""
+    registration = Registration(transform)
+    if settings.space not in ("fixed", "moving"):
+        raise InputError("The points' space must be fixed or moving.")
+    placed, space = registration.points(points, settings.space) if points else (None, "fixed")
+    pairs = None
+    if landmarks:
+        used = namedInputs(transform, "vtkMRMLMarkupsFiducialNode")
+        if not fitted and any(node and node in used for node in landmarks):
+            raise InputError("The transform was fitted to these landmarks; calibrate with others.")
+        placement = "unregistered" if fitted else settings.landmarksPlaced
+        pairs = registration.landmarks(*landmarks, moving, placement)
+    record = {
+        "points": describe(points),
+        "landmarks": [describe(node) for node in landmarks or ()],
+        "segmentation": describe(segmentation),
+        **asdict(settings),
+    }
+    planes = [viewPlane(view) for view in nodesOfClass("vtkMRMLSliceNode")[:3]]
+    segments = _segments(segmentation) if segmentation else {}
+    return Query(placed, space, planes, pairs, segments, settings, record)
+
+
+def _segments(node: Node) -> dict[str, Voxels]:
+    segments: dict[str, Voxels] = {}
+    for segmentId in segmentIds(node):
+        name = segmentName(node, segmentId)
+        segments[f"{name} ({segmentId})" if name in segments else name] = readSegment(
+            node, segmentId
+        )
+    return segments

@@ -1,0 +1,124 @@
+"""What a transform node registers, and in which space the other nodes lie."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import SimpleITK as sitk
+
+from imageconfidence.errors import InputError
+from ImageConfidenceLib import Node
+from ImageConfidenceLib.Markups import Points, readPoints
+from ImageConfidenceLib.Transforms import PointMap, ancestors, toParents
+from ImageConfidenceLib.Views import nodesOfClass
+
+FIXED_ROLE, MOVING_ROLE = "spatialRegistrationFixed", "spatialRegistrationMoving"
+PLACEMENTS = ("automatic", "unregistered", "registered")
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    labels: list[str]
+    fixed: np.ndarray  # NaN where a point is not placed
+    moving: np.ndarray  # in moving space
+
+
+def namedInputs(transform: Node, className: str) -> tuple[Node, Node]:
+    """The fixed and moving node of a class, as far as the scene tells them; otherwise None."""
+    if transform is None:
+        return None, None
+    named = map(transform.GetNodeReference, (FIXED_ROLE, MOVING_ROLE))
+    fixed, moving = (node if node and node.IsA(className) else None for node in named)
+    if moving is None and className == "vtkMRMLScalarVolumeNode":
+        under = [node for node in images() if transform in ancestors(node)]
+        moving = under[0] if len(under) == 1 else None
+    return fixed, moving
+
+
+def images() -> list[Node]:
+    volumes = nodesOfClass("vtkMRMLScalarVolumeNode")
+    return [node for node in volumes if not node.IsA("vtkMRMLLabelMapVolumeNode")]
+
+
+class Registration:
+    """A transform node with its own parents. None stands for volumes that are already aligned.
+
+    Moving space is what the node maps from. A node that is already under the transform is read
+    without it, so that the transform is applied once. `rivals` are other registrations of the
+    same pair, which are left out likewise.
+    """
+
+    def __init__(self, transform: Node, rivals: Sequence[Node] = ()) -> None:
+        if transform is not None and not transform.IsA("vtkMRMLTransformNode"):
+            raise InputError(f"{transform.GetName()} is not a transform.")
+        self.transform = transform
+        self._chain = [transform, *ancestors(transform)] if transform else []
+        self._rivals = list(rivals)
+
+    def holds(self, node: Node) -> bool:
+        return self.transform is not None and self.transform in ancestors(node)
+
+    def toMoving(self) -> PointMap:
+        """From fixed to moving space, as ITK has it."""
+        return toParents(self._chain).inverted()
+
+    def intoMovingSpace(self, node: Node) -> PointMap:
+        return toParents(self.appliedParents(node))
+
+    def appliedParents(self, node: Node) -> list[Node]:
+        """The parent transforms that place a node in moving space."""
+        parents = ancestors(node)
+        if self.holds(node):
+            return parents[: parents.index(self.transform)]
+        for place, parent in enumerate(parents):
+            isRival = parent in self._rivals or parent.GetNodeReference(MOVING_ROLE) is node
+            if parent in self._chain or (self._chain and isRival):
+                return parents[:place]
+        return parents
+
+    def points(self, node: Node, space: str) -> tuple[Points, str]:
+        """A list's points and their space. One that is under the transform is in moving space."""
+        if space == "moving" or self.holds(node):
+            return readPoints(node, self.intoMovingSpace(node)), "moving"
+        return readPoints(node), "fixed"
+
+    def landmarks(self, fixed: Node, moving: Node, volume: Node, placed: str) -> Landmarks:
+        """Pair two lists. `volume` is the moving volume, and `placed` one of `PLACEMENTS`."""
+        if fixed is None or moving is None or fixed is moving:
+            raise InputError("Landmarks need two point lists, one fixed and one moving.")
+        if placed not in PLACEMENTS:
+            raise InputError(f"The placement must be one of {', '.join(PLACEMENTS)}.")
+        if placed == "automatic" and volume and self.holds(volume) and not self.holds(moving):
+            raise InputError(
+                f"{volume.GetName()} is under the transform but {moving.GetName()} is not; "
+                "say whether those landmarks were placed on the registered or unregistered volume."
+            )
+        if placed == "registered" and not self.holds(moving):
+            toMoving = toParents(ancestors(moving)).then(self.toMoving())
+        else:
+            toMoving = self.intoMovingSpace(moving)
+        (labels, here), (others, there) = _rows(fixed, None), _rows(moving, toMoving)
+        if len(labels) != len(others):
+            raise InputError(
+                f"{fixed.GetName()} has {len(labels)} points, {moving.GetName()} has {len(others)}."
+            )
+        if len(set(labels)) == len(labels) and set(labels) == set(others):
+            rowOf = {label: row for row, label in enumerate(others)}
+            there = there[[rowOf[label] for label in labels]]
+        return Landmarks(labels, here, there)
+
+
+def asTransform(toMoving: PointMap) -> sitk.Transform | PointMap:
+    """What the logic layer takes; it is quicker with a transform that it knows to be linear."""
+    matrix = toMoving.matrix
+    if matrix is None:
+        return toMoving
+    return sitk.AffineTransform(matrix[:3, :3].ravel().tolist(), matrix[:3, 3].tolist())
+
+
+def _rows(node: Node, parents: PointMap | None) -> tuple[list[str], np.ndarray]:
+    """Every row of a list, so that a skipped point does not shift the pairs after it."""
+    count, placed = node.GetNumberOfControlPoints(), readPoints(node, parents)
+    positions = np.full((count, 3), np.nan)
+    positions[placed.rows] = placed.positions
+    return [node.GetNthControlPointLabel(row) for row in range(count)], positions

@@ -1,0 +1,46 @@
+"""The Train for my registrations section."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from slicer.i18n import tr as _
+
+from imageconfidence.errors import InputError
+from imageconfidence.registration.registrars import REGISTRATIONS
+from ImageConfidenceLib import Node
+from ImageConfidenceLib.Widgets.Training import TrainingSection
+from ImageConfidenceLib.Worker import Job
+
+from ..Training import Case, trainingJob
+from .Parameters import Method
+
+SOURCES = ("rigid", "affine", "landmarks")  # in the order of the truth box
+
+
+class RegistrationTrainingSection(TrainingSection):
+    def chosenCase(self) -> tuple[Any, list[Node], str]:
+        given = self.panel.parameters
+        if given.fixed is None or given.moving is None:
+            raise InputError(_("Choose the pair under Inputs first."))
+        pair = given.fixed, given.moving, given.transform
+        nodes = [*pair, *(given.landmarks() or ())]
+        title = ", ".join(node.GetName() for node in nodes if node)
+        return Case(*pair, given.landmarks(), given.landmarksPlaced.name), nodes, title
+
+    def job(self, cases: list[Any], path: str) -> Job:
+        source = SOURCES[self.ui.truthBox.currentIndex]
+        isPaper = self.panel.parameters.method is Method.paper
+        options: dict[str, Any] = {"method": "paper" if isPaper else "residual"}
+        if source in REGISTRATIONS:
+            options |= {
+                "register": REGISTRATIONS[source],
+                "simulations": self.ui.simulationsBox.value,
+            }
+        return trainingJob(cases, path, True, source == "landmarks", **options)
+
+    def adopt(self, outcome: Any, path: str) -> Iterator[None]:
+        yield from self.panel.logic.publishTraining(outcome)
+        self.ui.trainingLabel.text = _("Saved, and now in use.") + " " + outcome.summary
+        self.panel.parameters.modelPath = Path(path)
+        self.panel.parameters.method = Method.trained

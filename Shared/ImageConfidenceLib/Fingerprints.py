@@ -1,0 +1,48 @@
+"""Cheap values that change when a node's content does, but not when it is hovered or selected."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import slicer
+import vtk
+
+from . import Node
+from .Markups import definedRows
+from .Segments import segmentIds
+from .Transforms import ancestors
+
+
+def fingerprint(node: Node, segments: Sequence[str] | None = None) -> Any:
+    """For a segmentation, only the named segments count; by default all do."""
+    if node is None:
+        return None
+    chain = [node] if node.IsA("vtkMRMLTransformNode") else []
+    placement = [(each.GetID(), _transform(each)) for each in chain + ancestors(node)]
+    return node.GetID(), placement, _content(node, segments)
+
+
+def _transform(node: Node) -> Any:
+    if node.IsLinear():
+        return slicer.util.arrayFromTransformMatrix(node).tobytes()
+    return node.GetTransformToParent().GetMTime()
+
+
+def _content(node: Node, segments: Sequence[str] | None) -> Any:
+    if node.IsA("vtkMRMLMarkupsNode"):
+        rows = definedRows(node)
+        points = [
+            (r, node.GetNthControlPointLabel(r), *node.GetNthControlPointPosition(r)) for r in rows
+        ]
+        isCurve = node.IsA("vtkMRMLMarkupsCurveNode")
+        return points, node.GetCurveType() if isCurve else None
+    if node.IsA("vtkMRMLVolumeNode"):
+        matrix, imageData = vtk.vtkMatrix4x4(), node.GetImageData()
+        node.GetIJKToRASMatrix(matrix)
+        return matrix.GetData(), imageData.GetMTime() if imageData else None
+    if node.IsA("vtkMRMLSegmentationNode"):
+        segmentation = node.GetSegmentation()
+        source = segmentation.GetSourceRepresentationName()
+        ids = [each for each in segmentIds(node) if segments is None or each in segments]
+        stored = [segmentation.GetSegment(each).GetRepresentation(source) for each in ids]
+        return ids, [data.GetMTime() if data else None for data in stored]
+    return None

@@ -1,0 +1,271 @@
+"""What both panels do alike: follow the scene and the parameter node, and run tasks."""
+
+import logging
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar
+
+import qt
+import slicer
+import vtk
+from slicer.i18n import tr as _
+
+from imageconfidence.errors import InputError
+
+from .. import Node
+from ..Outputs import isOutput
+from ..ParameterSets import ParameterSets
+from ..Views import nodesOfClass
+from ..Worker import Job
+from .Runner import Runner, Task
+
+OUTDATED_ATTRIBUTE = "ImageConfidence.Outdated"
+
+
+class Panel:
+    """Subclasses name their types and fill in the methods that raise NotImplementedError."""
+
+    parametersType: ClassVar[Any]
+    logicType: ClassVar[Any]
+
+    def __init__(self, host: Any) -> None:
+        self.widget = slicer.util.loadUI(host.resourcePath(f"UI/{host.moduleName}.ui"))
+        host.layout.addWidget(self.widget)
+        self.ui = slicer.util.childWidgetVariables(self.widget)
+        self.ui.parameterSetSelector.addAttribute(
+            "vtkMRMLScriptedModuleNode", "ModuleName", host.moduleName
+        )
+        self.ui.parameterSetSelector.baseName = host.moduleName
+        self.widget.setMRMLScene(slicer.mrmlScene)
+        warning = self.widget.style().standardIcon(qt.QStyle.SP_MessageBoxWarning)
+        self.ui.statusIcon.pixmap = warning.pixmap(16, 16)
+        self.parameters: Any = None
+        self.logic: Any = None
+        self.runner = Runner(self._showProgress, self._fail)
+        self.isEntered = False
+        self.problem = ""
+        # What the inputs looked like when the result shown was made, and when last looked at.
+        self.shownState: Any = None
+        self.seenState: Any = None
+        self._sets = ParameterSets(host.moduleName)
+        self._runText = self.ui.runButton.text
+        self._stage = (False, False)
+        self._guiTag = None
+        self._signals: list[tuple[Any, Callable]] = []
+        self._watched: dict[Node, int] = {}
+        self._updateTimer = qt.QTimer()
+        self._updateTimer.singleShot = True
+        self._updateTimer.timeout.connect(self.update)
+        self._sceneObservers = self._observeScene()
+        self.connect(self.ui.runButton.clicked, self.run)
+        self.connect(self.ui.cancelButton.clicked, self.cancel)
+        self.connect(self.ui.parameterSetSelector.currentNodeChanged, self._onParameterSetChosen)
+
+    def inputNodes(self) -> list[Node]:
+        raise NotImplementedError
+
+    def state(self) -> Any:
+        """A value that changes whenever a run would give another result."""
+        raise NotImplementedError
+
+    def missing(self) -> str:
+        """What stands in the way of a run, as the text of the disabled button."""
+        raise NotImplementedError
+
+    def fillDefaults(self) -> None:
+        raise NotImplementedError
+
+    def run(self) -> None:
+        raise NotImplementedError
+
+    def refresh(self) -> None:
+        """Bring the module's own widgets up to date."""
+        raise NotImplementedError
+
+    def inputsChanged(self) -> bool:
+        """React to an edit. Return False to be asked again at the next update."""
+        raise NotImplementedError
+
+    def runAbandoned(self) -> None:
+        """Take back anything provisional."""
+
+    def connect(self, signal: Any, action: Callable[[], Any]) -> None:
+        """Call `action` on a signal, and show bad input as a sentence in the panel."""
+
+        def slot(*_arguments: Any) -> None:
+            if self.parameters:
+                self.attempt(action)
+
+        signal.connect(slot)
+        self._signals.append((signal, slot))
+
+    def attempt(self, action: Callable[[], Any]) -> None:
+        self.problem = ""
+        try:
+            action()
+        except InputError as error:
+            self.problem = str(error)
+        self.scheduleUpdate()
+
+    def startAside(self, job: Job, publish: Callable[[Any], Iterator[None]]) -> None:
+        """Start a task that edits of the inputs wait for."""
+        self.cancel()
+        self.runner.start(Task(job, publish, isAside=True))
+
+    def cancel(self) -> None:
+        self.runner.cancel()
+        self.runAbandoned()
+
+    def enter(self) -> None:
+        self.isEntered = True
+        if self.parameters is None:
+            self.setParameterNode(self._sets.preferred())
+        self.fillDefaults()
+        self.seenState = self.state()
+        self.update()
+
+    def exit(self) -> None:
+        self.isEntered = False
+
+    def cleanup(self) -> None:
+        self.setParameterNode(None)
+        self.runner.close()
+        self._updateTimer.stop()
+        self._updateTimer.timeout.disconnect(self.update)
+        while self._sceneObservers:
+            slicer.mrmlScene.RemoveObserver(self._sceneObservers.pop())
+        while self._signals:
+            signal, slot = self._signals.pop()
+            signal.disconnect(slot)
+
+    def setParameterNode(self, node: Node) -> None:
+        if self.parameters:
+            if self.parameters.parameterNode is node:
+                return
+            self.cancel()
+            self.parameters.disconnectGui(self._guiTag)
+        self.parameters, self.logic, self.problem = None, None, ""
+        self._watch([])
+        if node is None:
+            return
+        self.ui.parameterSetSelector.setCurrentNode(node)
+        self._sets.activate(node)
+        parameters = self.parametersType(node)
+        self._guiTag = parameters.connectGui(self.ui)
+        self.parameters, self.logic = parameters, self.logicType(node)
+        self.seenState = self.state()
+        self.shownState = None if node.GetAttribute(OUTDATED_ATTRIBUTE) else self.seenState
+        self.update()
+
+    def scheduleUpdate(self, *_event: Any) -> None:
+        if not self._updateTimer.isActive():
+            self._updateTimer.start(0)
+
+    def update(self) -> None:
+        if self.parameters is None:
+            if self.isEntered and not slicer.mrmlScene.IsBatchProcessing():
+                self.enter()
+            return
+        node = self.parameters.parameterNode
+        interaction = slicer.app.applicationLogic().GetInteractionNode()
+        self._watch([node, interaction, *filter(None, self.inputNodes())])
+        state, missing = self.state(), self.missing()
+        if self.isEntered and state != self.seenState and not self.runner.isAside:
+            self.problem = ""
+            try:
+                if self.inputsChanged():
+                    self.seenState = state
+            except InputError as error:
+                self.cancel()
+                self.problem, self.seenState = str(error), state
+        isOutdated = self.hasResult() and state != self.shownState
+        node.SetAttribute(OUTDATED_ATTRIBUTE, "true" if isOutdated else None)
+        if self.isEntered:
+            self.ui.runButton.enabled = not missing
+            self.ui.runButton.text = missing or self._runText
+            stale = _("The inputs have changed since this result was made.")
+            message = self.problem or (stale if isOutdated and not self.runner.isBusy else "")
+            self.ui.statusLabel.text = message
+            self.ui.statusLabel.visible = self.ui.statusIcon.visible = bool(message)
+            self._showProgress()
+            self.refresh()
+
+    def hasResult(self) -> bool:
+        raise NotImplementedError
+
+    def offered(self, *classNames: str) -> list[Node]:
+        """The user's own nodes of these classes."""
+        nodes = [node for name in classNames for node in nodesOfClass(name)]
+        return [node for node in nodes if not isOutput(node) and not node.GetHideFromEditors()]
+
+    def hideOutputs(self, *selectors: Any) -> None:
+        """Keep the module's results out of selectors for its inputs."""
+        ids = tuple(node.GetID() for node in self.logic.outputs.nodes() if isOutput(node))
+        for model in (selector.sortFilterProxyModel() for selector in selectors):
+            if tuple(model.hiddenNodeIDs) != ids:
+                model.hiddenNodeIDs = ids
+
+    def _showProgress(self) -> None:
+        isBusy, (fraction, message) = self.runner.isBusy, self.runner.progress
+        self.ui.cancelButton.enabled = self.ui.progressBar.enabled = isBusy
+        # A progress bar repaints at once, which is too dear for every tick.
+        if (value := 2 * round(50 * fraction) if isBusy else 0) != self.ui.progressBar.value:
+            self.ui.progressBar.value = value
+        self.ui.progressBar.format = message if isBusy else ""
+        if (isBusy, self.runner.hasPreviewed) != self._stage:
+            self._stage = (isBusy, self.runner.hasPreviewed)
+            self.scheduleUpdate()
+
+    def _fail(self, error: Exception) -> None:
+        self.runAbandoned()
+        self.problem = str(error)
+        if isinstance(error, MemoryError):
+            self.problem = _("There is not enough memory for this run.")
+        elif not isinstance(error, InputError):
+            logging.error("The run failed", exc_info=error)
+            self.problem = _("The run failed; the error log has the details.")
+        self.scheduleUpdate()
+
+    def _watch(self, nodes: list[Node]) -> None:
+        for node in set(self._watched) - set(nodes):
+            node.RemoveObserver(self._watched.pop(node))
+        for node in set(nodes) - set(self._watched):
+            self._watched[node] = node.AddObserver(vtk.vtkCommand.AnyEvent, self.scheduleUpdate)
+
+    def _observeScene(self) -> list[int]:
+        scene = slicer.mrmlScene
+        handlers = {
+            scene.StartCloseEvent: self._onSceneLeaving,
+            scene.StartImportEvent: self._onSceneLeaving,
+            scene.StartSaveEvent: self._onSceneSaving,
+            scene.EndBatchProcessEvent: self.scheduleUpdate,
+            scene.NodeAddedEvent: self.scheduleUpdate,
+            scene.NodeAboutToBeRemovedEvent: self._onNodeLeaving,
+        }
+        # Ahead of the selectors, which would otherwise move on to a neighbour of a removed node.
+        return [scene.AddObserver(event, handler, 100) for event, handler in handlers.items()]
+
+    def _onSceneSaving(self, *_event: Any) -> None:
+        if self.parameters:
+            self.cancel()  # so that nothing provisional or half written is saved
+
+    def _onSceneLeaving(self, *_event: Any) -> None:
+        self.setParameterNode(None)
+
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def _onNodeLeaving(self, _scene: Any, _event: str, node: Node) -> None:
+        self.scheduleUpdate()
+        if self.parameters is None:
+            return
+        if node is self.parameters.parameterNode:
+            self.runner.cancel(finishWriting=False)
+            self.setParameterNode(None)
+        elif node in self.inputNodes():
+            self.cancel()
+        for name in self.parameters.allParameters if self.parameters else ():
+            if self.parameters.getValue(name) is node:
+                self.parameters.setValue(name, None)
+
+    def _onParameterSetChosen(self) -> None:
+        if node := self.ui.parameterSetSelector.currentNode():
+            self.setParameterNode(node)
+            self.fillDefaults()

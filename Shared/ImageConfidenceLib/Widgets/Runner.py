@@ -1,0 +1,116 @@
+"""Keeps the window alive: jobs run in the background, and their outcome is written in steps."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import qt
+
+from ..Worker import Job, Worker, finish
+
+# Qt's event loop keeps the interpreter lock, so a worker only runs while a timer gives it away.
+TURN_SECONDS = 0.015
+
+
+@dataclass(frozen=True)
+class Task:
+    job: Job
+    publish: Callable[[Any], Iterator[None]]
+    preview: Callable[[Any], None] | None = None
+    isAside: bool = False  # such as training, which an edit of the inputs must not replace
+
+
+class Runner:
+    """One task at a time. `onChange` follows its progress, and `onError` gets what it raises."""
+
+    def __init__(self, onChange: Callable[[], None], onError: Callable[[Exception], None]) -> None:
+        self._onChange, self._onError = onChange, onError
+        self._running: tuple[Task, Worker] | None = None
+        self._steps: Iterator[None] | None = None
+        self._stopping: list[Worker] = []
+        self.hasPreviewed = False
+        self._timer = qt.QTimer()
+        self._timer.timeout.connect(self._tick)
+
+    @property
+    def isBusy(self) -> bool:
+        return self._running is not None or self._steps is not None
+
+    @property
+    def isWriting(self) -> bool:
+        return self._steps is not None
+
+    @property
+    def isAside(self) -> bool:
+        return self._running is not None and self._running[0].isAside
+
+    @property
+    def isIdle(self) -> bool:
+        """Whether even the cancelled jobs have ended."""
+        return not self.isBusy and not self._stopping
+
+    @property
+    def progress(self) -> tuple[float, str]:
+        return self._running[1].progress if self._running else (1.0, "")
+
+    def start(self, task: Task) -> None:
+        """Replace the running task. Outputs that are half written are finished first."""
+        self._stopWorker()
+        self._running, self.hasPreviewed = (task, Worker(task.job)), False
+        self._timer.start(0)
+        self._onChange()
+
+    def cancel(self, finishWriting: bool = True) -> None:
+        """Return at once; the worker ends by itself at its next progress report."""
+        steps, self._steps = self._steps, None
+        if steps and finishWriting:
+            finish(steps)
+        self._stopWorker()
+        self._onChange()
+
+    def close(self) -> None:
+        self.cancel()
+        self._timer.stop()
+        self._timer.timeout.disconnect(self._tick)
+        while self._stopping:
+            self._stopping.pop().join()
+
+    def _stopWorker(self) -> None:
+        if self._running:
+            self._running[1].cancel()
+            self._stopping.append(self._running[1])
+            self._running = None
+
+    def _tick(self) -> None:
+        self._stopping = [worker for worker in self._stopping if not worker.done]
+        try:
+            if self._steps:
+                self._write(self._steps)
+            elif self._running:
+                self._poll(*self._running)
+            elif self._stopping:
+                self._stopping[0].wait(TURN_SECONDS)
+            else:
+                self._timer.stop()
+        except Exception as error:
+            self._steps = None
+            self._stopWorker()
+            self._onError(error)
+        self._onChange()
+
+    def _poll(self, task: Task, worker: Worker) -> None:
+        worker.wait(TURN_SECONDS)
+        if worker.done:
+            self._running = None
+            self._steps = task.publish(worker.outcome())
+        elif (preview := worker.takePreview()) is not None and task.preview:
+            self.hasPreviewed = True
+            task.preview(preview)
+
+    def _write(self, steps: Iterator[None]) -> None:
+        end = time.perf_counter() + TURN_SECONDS / 2
+        for _ in steps:
+            if time.perf_counter() > end or self._steps is not steps:
+                return
+        self._steps = None

@@ -1,0 +1,1 @@
+"""The parts that need the desktop application."""
