@@ -96,7 +96,7 @@ def best_shifts(scores: np.ndarray, share: np.ndarray) -> CellMatches:
     move = np.clip(slope / (sharpness + 0.02 * sharpness[:, -1:] + 1e-6), -1, 1)
     found = centre + np.einsum("nij,nj->ni", directions, move)
 
-    trust = share[share > 0] * height**3 / (1.1 - height**2)
+    trust = share[share > 0] * height**2 / (1.3 - height**2)
     trust *= np.where((centre != steps[best]).any(axis=1), 0.2, 1)
     sharpness = np.maximum(sharpness - 0.03 * sharpness[:, -1:], 0) * trust[:, None]
     precision = np.einsum("nik,nk,njk->ijn", directions, sharpness, directions)

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 Tick = Callable[[], None]  # reports progress, so that a long step can be cancelled
 
-NEIGHBOURHOOD = 9
+NEIGHBOURHOOD = 13
 BINS = 24
 TINY = 1e-6
 

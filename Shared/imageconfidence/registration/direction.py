@@ -2,10 +2,10 @@
 
 import numpy as np
 import SimpleITK as sitk
-from scipy import special
 
 from ..images import grey_values, is_colour
 from ..progress import Progress
+from .likeness import mutual_information
 from .pair import Box
 from .transforms import Mapping
 from .voxels import nearest_voxels
@@ -15,7 +15,6 @@ HINT = (
     "or the fixed and moving images may be swapped."
 )
 PROBES_PER_AXIS = {2: 90, 3: 22}
-BINS = 12
 CLEARLY_BETTER = 1.15
 FEWEST_PROBES = 200
 
@@ -32,7 +31,7 @@ def direction_hint(
 def _shared_information(
     source: sitk.Image, target: sitk.Image, mapping: Mapping, progress: Progress
 ) -> float:
-    """Mutual information in nats, less what chance gives, between source and mapped target."""
+    """Mutual information between the ranks of the source and of the mapped target."""
     points = Box.of(source).probes(PROBES_PER_AXIS[sum(size > 1 for size in source.GetSize())])
     there, inside = nearest_voxels(target, mapping(points, progress))
     if inside.sum() < FEWEST_PROBES:
@@ -42,8 +41,5 @@ def _shared_information(
     values = values[:, np.isfinite(values).all(axis=0)]
     if values.shape[1] < FEWEST_PROBES:
         return 0.0
-    ranks = [np.searchsorted(np.sort(row), row) / len(row) for row in values]
-    joint = np.histogram2d(ranks[0], ranks[1], BINS, [(0, 1), (0, 1)])[0] / values.shape[1]
-    apart = special.entr(joint.sum(axis=0)).sum() + special.entr(joint.sum(axis=1)).sum()
-    chance = (BINS - 1) ** 2 / (2 * values.shape[1])
-    return max(float(apart - special.entr(joint).sum() - chance), 0.0)
+    ranks = np.array([np.searchsorted(np.sort(row), row) for row in values]) / values.shape[1]
+    return mutual_information(ranks[0], ranks[1])

@@ -1,20 +1,23 @@
 """What the matchers found, as candidate centres and features that a model can weigh."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 
 from ..progress import Progress, part, silent
-from . import descriptors, lattice
+from . import lattice
+from .descriptors import Tick
+from .likeness import likeness, structure
 from .matchers import LEVELS, Measurement, Track, track_all
 from .pair import RegisteredPair
 from .smoothing import smooth_field
 
 CANDIDATES = 6  # each matcher, all three fused, fused at half resolution, and no offset
 FUSED, FUSED_HALF = 3, 4
-PAIR_FEATURES = 26
-FEATURES = PAIR_FEATURES + 33
+PAIR_FEATURES = 36
+FEATURES = PAIR_FEATURES + 34
 FIELD_STEP = 4
 NEGLIGIBLE = 0.05  # pixels; keeps logarithms of distances finite
 
@@ -59,30 +62,17 @@ def unit_trace(matrices: np.ndarray) -> np.ndarray:
 
 def gather_evidence(pair: RegisteredPair, progress: Progress = silent) -> Evidence:
     tracks = track_all(pair, part(progress, 0, 0.95))
-    progress(0.95, "Combining the matches")
-    return summarise(tracks, structure(pair), pair.grid.shape)
+    return _combine(tracks, pair, partial(progress, 0.95, "Combining the matches"))
 
 
-def structure(pair: RegisteredPair) -> np.ndarray:
-    """How much each cell counts, from 0 to 1: it must be in view and show something."""
-    shrunk_cell = LEVELS[pair.grid.dimension][-1].cell // 2
-    valid = lattice.pool(pair.valid, 2)
-    shown = []
-    for image in (pair.fixed, pair.moving):
-        slopes = descriptors.gradients(descriptors.soften(lattice.pool(image, 2)))
-        edges = lattice.pool(np.linalg.norm(slopes, axis=0) * valid, shrunk_cell)
-        busy = np.square(edges).sum() / (edges.sum() + 1e-12)
-        shown.append(np.clip(edges / (0.3 * busy + 1e-12) - 0.5, 0, 1))
-    return (shown[0] + shown[1]) / 2
-
-
-def summarise(tracks: list[Track], weight: np.ndarray, shape: tuple[int, ...]) -> Evidence:
+def _combine(tracks: list[Track], pair: RegisteredPair, tick: Tick) -> Evidence:
+    shape = pair.grid.shape
     d, cell = len(shape), LEVELS[len(shape)][-1].cell
-    fused = [_fuse([track.full for track in tracks]), _fuse([track.half for track in tracks])]
+    fused = [_fuse([t.full for t in tracks], tick), _fuse([t.half for t in tracks], tick)]
     measurements = [track.full for track in tracks] + fused
     fields = np.stack([measurement.field.values for measurement in measurements])
     gaps = _gaps(np.concatenate([fields, np.zeros_like(fields[:1])]))
-    weight = weight + np.float32(1e-6)
+    weight = structure(pair, cell) + np.float32(1e-6)
 
     def nearby(values: np.ndarray, width: float = 1.0) -> np.ndarray:
         return lattice.blur(values, width, d) / lattice.blur(np.ones_like(weight), width, d)
@@ -108,24 +98,31 @@ def summarise(tracks: list[Track], weight: np.ndarray, shape: tuple[int, ...]) -
     strength = np.einsum("ii...->...", precision)
     local += [np.log(nearby(strength, 2.5) + 1e-4), nearby(weight, 0.7), nearby(weight, 2.0)]
     local += [_log(nearby(values, 1.5)) for values in (gaps[:3].mean(axis=0), *gaps[-3:-1])]
-    local += [_log(nearby(roughness))]
+    bending = measurements[FUSED].field.bending
+    local += [_log(nearby(roughness)), _log(nearby(bending, 1.5))]
     local += [np.log(nearby(strength, 0.4) + 1e-4), nearby(measurements[FUSED].correlations, 2.5)]
     disagreements = np.sort([typical(gap) for gap in gaps[:3]])
     overall += [*_log(disagreements), *(_log(typical(gap)) for gap in gaps[3:])]
     overall += [_log(typical(gaps[:3].min(axis=0), 0.85)), _log(typical(roughness))]
     overall += [np.log(track.distinctness + 1) for track in tracks]
-    overall += [typical(measurements[FUSED_HALF].correlations, 0.2), np.log(weight.sum() + 1)]
+    overall += [
+        typical(measurements[FUSED_HALF].correlations, 0.2),
+        np.log(min(weight.sum(), 150) + 1),
+    ]
+    overall += [track.coarse_correlation for track in tracks]
+    overall += [_log(typical(bending)), _log(typical(roughness, 0.9))]
+    overall += likeness(pair, fields[FUSED_HALF], cell, tick)
     candidates = lattice.resize(fields, cell, FIELD_STEP, lattice.lattice_shape(shape, FIELD_STEP))
     return Evidence(
         cell, candidates, np.stack(local), nearby(precision), np.array(overall), disagreements
     )
 
 
-def _fuse(measurements: list[Measurement]) -> Measurement:
+def _fuse(measurements: list[Measurement], tick: Tick) -> Measurement:
     shifts = np.stack([measurement.shifts for measurement in measurements])
     precisions = np.stack([measurement.precisions for measurement in measurements])
     correlations = np.mean([measurement.correlations for measurement in measurements], axis=0)
-    field = smooth_field(shifts, precisions)
+    field = smooth_field(shifts, precisions, tick)
     return Measurement(field.values, precisions.sum(axis=0), correlations, field)
 
 

@@ -4,7 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from .report import as_points
+from ..images import apply_matrix
+from .regions import gaussian_radius, student_radius
+from .report import OK, UNSET, ErrorReport, as_points
 
 
 def fit_rigid(fixed_points: ArrayLike, moving_points: ArrayLike) -> np.ndarray:
@@ -26,7 +28,7 @@ def localisation_error(fixed_points: ArrayLike, moving_points: ArrayLike) -> flo
     matrix = fit_rigid(fixed_points, moving_points)
     fixed, moving = np.asarray(fixed_points, float), np.asarray(moving_points, float)
     count, d = fixed.shape
-    left = fixed @ matrix[:-1, :-1].T + matrix[:-1, -1] - moving
+    left = apply_matrix(matrix, fixed) - moving
     return float(np.sqrt(np.square(left).sum() / (count - (d + 1) / 2)))
 
 
@@ -47,6 +49,35 @@ def target_covariances(fiducials: ArrayLike, targets: ArrayLike, fle: float) -> 
 def target_error(fiducials: ArrayLike, targets: ArrayLike, fle: float) -> np.ndarray:
     """The RMS target registration error in mm at each target."""
     return np.sqrt(np.einsum("nii->n", target_covariances(fiducials, targets, fle)))
+
+
+def fiducial_report(
+    fixed_points: ArrayLike, moving_points: ArrayLike, targets: ArrayLike, fle: float | None = None
+) -> ErrorReport:
+    """Regions at fixed-space targets after the rigid fit of these fiducials.
+
+    Without an `fle` it is estimated from the fit, and the regions widen for how poorly a few
+    fiducials tell it.
+    """
+    matrix, (count, d) = fit_rigid(fixed_points, moving_points), _fiducials(fixed_points).shape
+    targets = as_points(targets, d, "targets")
+    size = localisation_error(fixed_points, moving_points) if fle is None else fle
+    covariances = target_covariances(fixed_points, targets, size) + 1e-12 * np.eye(d)
+
+    def radius(level: float) -> float:
+        if fle is None:
+            return student_radius(level, d, d * count - d * (d + 1) // 2)
+        return float(gaussian_radius(level, d))
+
+    source = f"estimated from {count} fiducials" if fle is None else "as given"
+    reason = (
+        f"The localisation error is {size:.2g} mm, {source}. The regions hold only if the anatomy "
+        "moved rigidly, which is not checked against the images."
+    )
+    status = np.where(np.isnan(targets).any(axis=1), UNSET, OK).astype(object)
+    mapped, offsets = apply_matrix(matrix, targets), targets - targets
+    about = "weak", reason, "", "fiducials", radius
+    return ErrorReport(targets, mapped, offsets, covariances, status, *about)
 
 
 def _turns(points: np.ndarray) -> np.ndarray:

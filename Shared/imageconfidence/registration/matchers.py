@@ -52,6 +52,7 @@ class Track:
     """One matcher's way down. Its last two levels share their cells."""
 
     distinctness: float  # how far the best overall shift stands above the rest, in deviations
+    coarse_correlation: float
     half: Measurement
     full: Measurement
 
@@ -82,11 +83,7 @@ def _track(matcher: str, scales: dict[int, _Scale], progress: Progress) -> Track
         level: Level, field: np.ndarray, step: int, tick: Tick
     ) -> tuple[np.ndarray, np.ndarray]:
         fixed, moving, valid = scales[level.shrink]
-        index = lattice.resize(field / level.shrink, step, level.shrink, fixed.shape)
-        for along, ramp in zip(index, np.indices(fixed.shape, sparse=True), strict=True):
-            along += ramp
-            valid = valid & (along > -0.5) & (along < ramp.size - 0.5)
-        warped = interpolate(fixed, index, lambda *_: tick())
+        warped, valid = warp(fixed, valid, field, step, level.shrink, tick)
         if matcher == "intensity":
             template, target = descriptors.shared_intensity(moving, warped, valid, tick)
         else:
@@ -105,14 +102,29 @@ def _track(matcher: str, scales: dict[int, _Scale], progress: Progress) -> Track
     field += SEARCH[d].shrink * shift.reshape(field.shape)
     measurements = []
     for level, done in zip(LEVELS[d], (0.1, 0.15, 0.3, 0.45), strict=True):
-        matches = best_shifts(*correlate(level, field, step, partial(progress, done, message)))
+        tick = partial(progress, done, message)
+        matches = best_shifts(*correlate(level, field, step, tick))
         shifts = lattice.resize(field, step, level.cell, matches.correlations.shape)
         shifts += level.shrink * matches.shifts
         precisions = matches.precisions / level.shrink**2
-        smooth = smooth_field(shifts[None], precisions[None])
+        smooth = smooth_field(shifts[None], precisions[None], tick)
         measurements.append(Measurement(shifts, precisions, matches.correlations, smooth))
         field, step = smooth.values, level.cell
-    return Track(distinctness, *measurements[-2:])
+    coarse = measurements[0].correlations
+    return Track(
+        distinctness, float(np.square(coarse).sum() / (coarse.sum() + 1e-9)), *measurements[-2:]
+    )
+
+
+def warp(
+    fixed: np.ndarray, valid: np.ndarray, field: np.ndarray, step: int, shrink: int, tick: Tick
+) -> tuple[np.ndarray, np.ndarray]:
+    """A shrunk fixed image at p + u(p), and the part of `valid` where that is in view."""
+    index = lattice.resize(field / shrink, step, shrink, fixed.shape)
+    for axis, (along, size) in enumerate(zip(index, fixed.shape, strict=True)):
+        along += np.arange(size, dtype=np.float32).reshape(-1, *[1] * (fixed.ndim - 1 - axis))
+        valid = valid & (along > -0.5) & (along < size - 0.5)
+    return interpolate(fixed, index, lambda *_: tick()), valid
 
 
 def _overall_shift(scores: np.ndarray, share: np.ndarray) -> tuple[np.ndarray, float]:

@@ -17,6 +17,7 @@ from .voxels import interpolate, nearest_voxels, reduce_image
 
 TRANSFORM_STEP = 4  # pixels between the points at which the transform is evaluated
 PROBES_PER_AXIS = {2: 48, 3: 18}
+ANATOMY = 1.4  # mm; about the grid spacing of the pairs that the allowance was fitted on
 MARGIN = 0.1  # of the box of interest, kept around it so that a displaced match is still in view
 
 
@@ -56,11 +57,16 @@ class RegisteredPair:
     mapped: np.ndarray  # the transform's values on the lattice of TRANSFORM_STEP
     near_mask: np.ndarray | None  # on that lattice
 
-    def voxel_covariance(self) -> np.ndarray:
-        """The mean over both images of the squared voxel edges, as a matrix in grid pixels."""
+    def graininess(self) -> np.ndarray:
+        """Squared lengths, as a matrix in grid pixels, below which anatomy cannot be located.
+
+        Half comes from the two images' voxels. The rest is a pixel, or ANATOMY mm on a fine grid.
+        """
         to_pixels = np.linalg.pinv(self.grid.axes)
         edges = [to_pixels @ box.to_world[:-1, :-1] for box in (self.fixed_box, self.moving_box)]
-        return (edges[0] @ edges[0].T + edges[1] @ edges[1].T) / 2
+        voxels = (edges[0] @ edges[0].T + edges[1] @ edges[1].T) / 2
+        anatomy = np.clip(ANATOMY / self.grid.spacing, 1, 3)
+        return (voxels + anatomy**2 * np.eye(len(voxels))) / 2
 
     def body_points(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Random fixed-space points inside the outline of what the fixed image shows."""
@@ -93,7 +99,7 @@ def prepare_pair(
     grid = grid_over(fixed, low, high, resolution)
     blur = max(grid.spacing, resolution)
 
-    shape = lattice.lattice_shape(np.maximum(grid.shape, TRANSFORM_STEP + 1), TRANSFORM_STEP)
+    shape = lattice.lattice_shape([max(n, TRANSFORM_STEP + 1) for n in grid.shape], TRANSFORM_STEP)
     points = grid.to_world(lattice.rows(lattice.nodes(shape, TRANSFORM_STEP)))
     mapped = mapping(points, part(progress, 0.05, 0.3))
     defined = np.isfinite(mapped).all(axis=1).reshape(shape)
@@ -122,16 +128,17 @@ def prepare_pair(
 
 
 def _require_pair(fixed: sitk.Image, moving: sitk.Image, mask: sitk.Image | None) -> None:
-    for name, image in (("fixed image", fixed), ("moving image", moving), ("mask", mask)):
-        if image is None and name == "mask":
-            continue
+    images = {"fixed image": fixed, "moving image": moving} | (
+        {} if mask is None else {"mask": mask}
+    )
+    for name, image in images.items():
         require_image(image, name)
         if image.GetDimension() != fixed.GetDimension():
             raise InputError(
                 f"The fixed image is {fixed.GetDimension()}D "
                 f"but the {name} is {image.GetDimension()}D."
             )
-        long_axes(image, name)
+    long_axes(moving, "moving image")
     if mask is not None and is_colour(mask):
         raise InputError("The mask is a colour image; it must have one value per voxel.")
 

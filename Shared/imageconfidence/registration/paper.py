@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
 
 import numpy as np
-from scipy import special
 from scipy.spatial.distance import cdist
 
 from ..errors import InputError
 from ..progress import Progress
 from .pair import RegisteredPair
 from .paper_features import MEASURES, Similarities
-from .regions import gaussian_radius, principal_axes
+from .regions import gaussian_radius, principal_axes, student_radius
 from .stored import checked_array, checked_dimension
 
 REGRESSIONS = ("linear", "polynomial", "kernel")
@@ -32,9 +31,11 @@ class PaperSettings:
     closeness: float = 0.05  # epsilon: normalised similarities this near are grouped
 
     def __post_init__(self) -> None:
-        choices = [("similarity measure", measure, MEASURES) for measure in self.measures]
-        choices += [("regression", self.regression, REGRESSIONS)]
-        choices += [("covariance", self.covariance, COVARIANCES)]
+        choices: list[tuple[str, str, Sequence[str]]] = [
+            *(("similarity measure", measure, MEASURES) for measure in self.measures),
+            ("regression", self.regression, REGRESSIONS),
+            ("covariance", self.covariance, COVARIANCES),
+        ]
         for what, choice, allowed in choices:
             if choice not in allowed:
                 raise InputError(f"The {what} must be one of {', '.join(allowed)}, not {choice}.")
@@ -90,7 +91,7 @@ class PaperModel:
         d = self.dimension
         if self.settings.covariance == "full":
             return float(gaussian_radius(level, d))
-        return float(np.sqrt(d * special.fdtri(d, self.observations - d, level)))
+        return student_radius(level, d, self.observations - d)
 
     @classmethod
     def from_json(cls, content: dict) -> "PaperModel":

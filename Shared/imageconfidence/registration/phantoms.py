@@ -61,9 +61,9 @@ def phantom_pair(
         return image_like(ndimage.gaussian_filter(values, 0.8), labels)
 
     motion = rigid_motion(labels, 6.0, rng.uniform(-4, 4, dimension), rng)
-    truth = sitk.CompositeTransform([random_warp(labels, warp, 60.0, rng), motion])
+    truth = sitk.CompositeTransform([motion, random_warp(labels, warp, 60.0, rng)])
     moving = sitk.Resample(scan(int(multimodal)), truth, sitk.sitkLinear)
-    indices = _spread(np.argwhere(radius < 0.8)[:, ::-1], points, rng)
+    indices = spread(np.argwhere(radius < 0.8)[:, ::-1], points, rng)
     return PhantomPair(
         with_noise(scan(0), noise, rng),
         with_noise(moving, noise, rng),
@@ -84,7 +84,7 @@ def _tissues(shape: tuple[int, ...], rng: np.random.Generator) -> tuple[np.ndarr
     return np.select([radius > 1, radius > 0.92], [0, 1], inner).astype(np.uint8), radius
 
 
-def _spread(candidates: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def spread(candidates: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Each point is the candidate farthest from those before it."""
     candidates = candidates[rng.permutation(len(candidates))[: max(8 * count, 200)]]
     chosen, gaps = [], np.full(len(candidates), np.inf)

@@ -18,6 +18,11 @@ def gaussian_radius(level: float | np.ndarray, dimension: int) -> np.ndarray:
     return np.sqrt(2 * special.gammaincinv(dimension / 2, level))
 
 
+def student_radius(level: float, dimension: int, freedom: int) -> float:
+    """The same when the variance is an estimate with `freedom` degrees of freedom."""
+    return float(np.sqrt(dimension * special.fdtri(dimension, freedom, level)))
+
+
 def principal_axes(covariances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Deviations (n, d), largest first, and their directions as columns (n, d, d); NaN passes."""
     known = np.isfinite(covariances).all(axis=(1, 2))

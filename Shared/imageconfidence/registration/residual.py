@@ -64,13 +64,12 @@ class ResidualModel:
         shapes /= np.linalg.det(shapes)[:, None, None] ** (1 / d)
         return offsets, shapes, np.column_stack([np.log(np.einsum("nii->n", spread)) / 2, design])
 
-    def regions(self, evidence: PointEvidence, voxel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Offsets and covariances in pixels. `voxel` is the pair's voxel covariance."""
+    def regions(self, evidence: PointEvidence, grain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Offsets and covariances in pixels. `grain` is the pair's graininess."""
         offsets, shapes, design = self.centres(evidence)
         factor, voxels = self.allowance
         size = factor * np.exp(design @ self.scale)
-        floor = voxels**2 * (voxel + np.eye(self.dimension)) / 2
-        return offsets, shapes * size[:, None, None] ** 2 + floor
+        return offsets, shapes * size[:, None, None] ** 2 + voxels**2 * grain
 
     def grade(self, overall: np.ndarray, disagreements: np.ndarray) -> str:
         if self.design(overall[None])[0] @ self.failure > 0:
@@ -105,7 +104,7 @@ class ResidualPredictor:
     """A model bound to one matched pair. It works in that pair's grid pixels."""
 
     def __init__(self, model: ResidualModel, evidence: Evidence, pair: RegisteredPair) -> None:
-        self._model, self._evidence, self._voxel = model, evidence, pair.voxel_covariance()
+        self._model, self._evidence, self._grain = model, evidence, pair.graininess()
         self.grade = model.grade(evidence.overall, evidence.disagreements)
         closest, _, farthest = evidence.disagreements * pair.grid.spacing
         self.reason = {
@@ -118,7 +117,7 @@ class ResidualPredictor:
         }[self.grade]
 
     def predict(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        offsets, covariances = self._model.regions(self._evidence.at(pixels), self._voxel)
+        offsets, covariances = self._model.regions(self._evidence.at(pixels), self._grain)
         size = np.linalg.det(covariances) ** (0.5 / self._model.dimension)
         return offsets, covariances, size * self.radius(0.95) > WIDEST_REGION
 

@@ -28,7 +28,7 @@ class Example:
     evidence: PointEvidence
     offsets: np.ndarray
     disagreements: np.ndarray
-    voxel: np.ndarray
+    grain: np.ndarray
     spacing: float
 
     @property
@@ -40,7 +40,7 @@ class Example:
 
     def scores(self, model: ResidualModel) -> np.ndarray:
         """The Mahalanobis distance of the truth from each region's centre."""
-        offsets, covariances = model.regions(self.evidence, self.voxel)
+        offsets, covariances = model.regions(self.evidence, self.grain)
         return mahalanobis(self.offsets - offsets, covariances)
 
 
@@ -88,9 +88,9 @@ def fit_regions(
     folds %= FOLDS
     scores = [np.empty(0)] * len(examples)
     for fold in np.unique(folds):
-        others = [examples[index] for index in np.flatnonzero(folds != fold)]
+        others = [examples[index] for index in np.flatnonzero(folds != fold).tolist()]
         model = _fit(start, others, progress) if others else start
-        for index in np.flatnonzero(folds == fold):
+        for index in np.flatnonzero(folds == fold).tolist():
             scores[index] = examples[index].scores(model)
     model = _fit(start, examples, progress)
     # Rescale so that a Gaussian with the reported covariance has the same 95% region.

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import SimpleITK as sitk
+from scipy.interpolate import BSpline
 
 from ..errors import InputError
 from ..images import apply_matrix, grey_values, image_like, index_to_world, is_colour
+from .lattice import along_axes
 from .transforms import Transform
 
 Register = Callable[[sitk.Image, sitk.Image], Transform]  # (fixed, moving) to a transform
@@ -39,12 +41,8 @@ def misalign(
     fixed, moving = as_grey(fixed), as_grey(moving)
     angle = rng.uniform(-protocol.rotation, protocol.rotation)
     shift = rng.uniform(-protocol.translation, protocol.translation, fixed.GetDimension())
-    truth = sitk.CompositeTransform(
-        [
-            random_warp(moving, protocol.warp, protocol.knot_spacing, rng),
-            rigid_motion(moving, angle, shift, rng),
-        ]
-    )
+    warp = random_warp(moving, protocol.warp, protocol.knot_spacing, rng)
+    truth = sitk.CompositeTransform([rigid_motion(moving, angle, shift, rng), warp])
     background = float(sitk.GetArrayViewFromImage(moving).min())
     warped = sitk.Resample(moving, truth, sitk.sitkLinear, background)
     return with_noise(fixed, protocol.noise, rng), with_noise(warped, protocol.noise, rng), truth
@@ -77,18 +75,20 @@ def rigid_motion(
 def random_warp(
     image: sitk.Image, size: float, knot_spacing: float, rng: np.random.Generator
 ) -> sitk.Transform:
-    """A cubic B-spline of `size` mm root mean square, over the image and a margin around it."""
-    d = image.GetDimension()
-    extent = np.multiply(image.GetSize(), image.GetSpacing())
-    margin = 0.3 * extent.max()
-    mesh = np.ceil((extent + 2 * margin) / knot_spacing).astype(int)
-    corner = apply_matrix(index_to_world(image), -0.5 - margin / np.array(image.GetSpacing()))
-    warp = sitk.BSplineTransform(d)
-    warp.SetTransformDomainOrigin(corner.tolist())
-    warp.SetTransformDomainDirection(image.GetDirection())
-    warp.SetTransformDomainPhysicalDimensions((mesh * float(knot_spacing)).tolist())
-    warp.SetTransformDomainMeshSize(mesh.tolist())
+    """A cubic B-spline of `size` mm root mean square over the image, stored as a field."""
+    d, step = image.GetDimension(), max(knot_spacing / 6, min(image.GetSpacing()))
+    counts = np.ceil(np.multiply(image.GetSize(), image.GetSpacing()) / step).astype(int) + 3
+    basis, matrices = BSpline.basis_element(np.arange(-2, 3), extrapolate=False), []
+    for count in counts[::-1]:
+        along = np.arange(count) * step / knot_spacing + rng.random()
+        matrices.append(np.nan_to_num(basis(along[:, None] - np.arange(-1, along[-1] + 2))))
     # A cubic B-spline keeps 151/315 of its coefficients' variance along each axis.
     deviation = size / np.sqrt(d * (151 / 315) ** d)
-    warp.SetParameters((deviation * rng.standard_normal(warp.GetNumberOfParameters())).tolist())
-    return warp
+    coefficients = rng.normal(0, deviation, (d, *(matrix.shape[1] for matrix in matrices)))
+    vectors = np.moveaxis(along_axes(coefficients, matrices), 0, -1)
+    field = sitk.GetImageFromArray(vectors, isVector=True)
+    corner = apply_matrix(index_to_world(image), -0.5 - step / np.array(image.GetSpacing()))
+    field.SetOrigin(corner.tolist())
+    field.SetSpacing([step] * d)
+    field.SetDirection(image.GetDirection())
+    return sitk.DisplacementFieldTransform(field)

@@ -1,68 +1,121 @@
-"""From noisy cell matches to a smooth displacement field, in time linear in the cells.
+"""From noisy cell matches to a smooth displacement field, in time about linear in the cells.
 
-An affine fit is refined by precision-weighted Gaussian averages of what is left, from wide to
-narrow. Each is taken only as far as it predicts cells that were left out of it, so a pair with a
-smooth error gets a smooth field and a rough one gets the detail. Outliers get Student-t weights.
+The field is an affine map plus a Matérn Gaussian process. The prior is diagonal in a cosine basis,
+so conjugate gradients need no covariance matrix. Its amplitude and the noise are fitted to the pair
+by MacKay's updates, and outliers get Student-t weights.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from . import lattice
+from .descriptors import Tick
 
-WIDTHS = (4.0, 2.4, 1.5, 1.5, 1.0, 1.0, 0.7)  # in cells
+LENGTH = 6.0  # cells
+SMOOTHNESS = 2.5
+MARGIN = 2  # cells, between the data and the cosines' flat ends
 DEGREES_OF_FREEDOM = 3.0
-SHRINKAGE = 0.3  # the prior's precision, in typical cells
+AMPLITUDE_GAIN = 2.0  # a few truncated rounds stop short of the fixed point
 AFFINE_ROUNDS = 3
+ROUNDS = 4
+ITERATIONS = 20
 
 
 @dataclass(frozen=True)
 class SmoothField:
     values: np.ndarray  # (d, *cells)
     precisions: np.ndarray  # (d, d, *cells), after outliers are weighted down
-    misfit: np.ndarray  # (*cells): each cell's squared distance from its neighbours' prediction
+    misfit: np.ndarray  # (*cells): squared distance of the matches from the field, by precision
+    bending: np.ndarray  # (*cells): distance of the field from its affine part
 
 
-def smooth_field(shifts: np.ndarray, precisions: np.ndarray) -> SmoothField:
+def smooth_field(shifts: np.ndarray, precisions: np.ndarray, tick: Tick) -> SmoothField:
     """Smooth one or more measurements per cell: (m, d, *cells) and (m, d, d, *cells)."""
-    d = shifts.shape[1]
+    count, d = shifts.shape[:2]
     strength = np.einsum("mii...->m...", precisions)
-    if not strength.any():
-        return SmoothField(np.zeros_like(shifts[0]), precisions[0], strength[0])
-    typical = float(np.square(strength).sum() / strength.sum())
+    if strength.sum() < 1e-9:
+        return SmoothField(shifts.mean(axis=0), precisions[0], strength[0], strength[0])
+    typical = _typical(strength)
     voters = strength > 0.1 * typical
 
-    def reweighted(field: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Summed robust precisions, those times the residuals, and the weighted misfit."""
+    def reweighted(field: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+        """Summed robust precisions, those times the residuals, the misfit, and its scale."""
         residuals = shifts - field
         pulls = np.einsum("mij...,mj...->mi...", precisions, residuals)
         misfit = np.abs(np.einsum("mi...,mi...->m...", pulls, residuals))
         ranked = np.sort(misfit[voters])
-        scale = ranked[len(ranked) // 2] / (d - 0.65) + 1e-4 * typical
+        scale = float(ranked[len(ranked) // 2]) / (d - 0.65) + 1e-4 * typical
         weights = 1 / (1 + misfit / (DEGREES_OF_FREEDOM * scale))
-        return (
-            np.einsum("m...,mij...->ij...", weights, precisions),
-            np.einsum("m...,mi...->i...", weights, pulls),
-            misfit.sum(axis=0),
-        )
+        summed = np.einsum("m...,mij...->ij...", weights, precisions)
+        return summed, np.einsum("m...,mi...->i...", weights, pulls), misfit.sum(axis=0), scale
 
-    field = np.zeros_like(shifts[0])
+    affine = np.zeros_like(shifts[0])
     for _ in range(AFFINE_ROUNDS):
-        field += _affine_fit(*reweighted(field)[:2])
-    left_out = field.copy()
-    prior = (SHRINKAGE * typical / d * np.eye(d, dtype=np.float32)).reshape(d, d, *[1] * d)
-    for width in WIDTHS:
-        weights, pulls, _ = reweighted(left_out)
-        remaining = pulls - np.einsum("ij...,j...->i...", weights, field - left_out)
-        total, pull = lattice.blur(weights, width, d) + prior, lattice.blur(remaining, width, d)
-        by_others = _solve(total - weights, pull - remaining)
-        reach = np.vdot(by_others, np.einsum("ij...,j...->i...", weights, by_others))
-        step = np.clip(np.vdot(by_others, pulls) / (reach + 1e-20), 0, 1.2)
-        field += step * _solve(total, pull)
-        left_out += step * by_others
-    weights, _, misfit = reweighted(left_out)
-    return SmoothField(field, weights, misfit)
+        affine += _affine_fit(*reweighted(affine)[:2])
+    to_cells, spectrum = _prior(affine.shape[1:])
+    to_waves = [matrix.T for matrix in to_cells]
+    weights, pulls, misfit, scale = reweighted(affine)
+    waves, amplitude, noise = np.zeros((d, *spectrum.shape), "f4"), scale * d / typical, scale / 2
+    for _ in range(ROUNDS):
+        tick()
+        held = np.einsum("ii...->...", weights) / d
+        level, average = _typical(held), float(held.sum()) / spectrum.size
+        stiffness = noise / (amplitude * spectrum)
+
+        def normal(v: np.ndarray, w: np.ndarray = weights, k: np.ndarray = stiffness) -> np.ndarray:
+            weighted = np.einsum("ij...,j...->i...", w, lattice.along_axes(v, to_cells))
+            return lattice.along_axes(weighted, to_waves) + k * v
+
+        right = lattice.along_axes(pulls, to_waves) - stiffness * waves
+        waves += _conjugate_gradients(normal, right, 1 / (stiffness + average))
+        bend = lattice.along_axes(waves, to_cells)
+        leverage = float(np.mean(level / (level + stiffness)))
+        freedom = d * leverage * spectrum.size * average / level
+        amplitude = AMPLITUDE_GAIN * float(np.sum(waves**2 / spectrum)) / freedom + 1e-6
+        weights, pulls, misfit, scale = reweighted(affine + bend)
+        noise = scale / max(1 - leverage / count, 0.3)
+    return SmoothField(affine + bend, weights, misfit, np.linalg.norm(bend, axis=0))
+
+
+def _typical(values: np.ndarray) -> float:
+    """The mean, weighted by the values themselves, so that empty cells do not count."""
+    return float(np.square(values, dtype=float).sum() / values.sum())
+
+
+@lru_cache(maxsize=32)
+def _prior(cells: tuple[int, ...]) -> tuple[list[np.ndarray], np.ndarray]:
+    """Orthonormal cosines along each axis, and each wave's share of the variance."""
+    bases, frequencies = [], []
+    for count in cells:
+        size = count + 2 * MARGIN
+        frequency = np.pi * np.arange(size) / size
+        cosines = np.cos((np.arange(count)[:, None] + MARGIN + 0.5) * frequency)
+        bases.append((cosines * np.sqrt(np.where(frequency, 2, 1) / size)).astype(np.float32))
+        frequencies.append(frequency)
+    squared = np.square(np.meshgrid(*frequencies, indexing="ij")).sum(axis=0)
+    spectrum = (1 + squared * LENGTH**2 / (2 * SMOOTHNESS)) ** -(SMOOTHNESS + len(cells) / 2)
+    return bases, (spectrum / spectrum.mean()).astype(np.float32)
+
+
+def _conjugate_gradients(
+    apply: Callable[[np.ndarray], np.ndarray], residual: np.ndarray, preconditioner: np.ndarray
+) -> np.ndarray:
+    solution, direction = np.zeros_like(residual), preconditioner * residual
+    size = first = np.vdot(residual, direction)
+    for _ in range(ITERATIONS):
+        if size <= 1e-4 * first + 1e-25:
+            break
+        image = apply(direction)
+        step = size / (np.vdot(direction, image) + 1e-30)
+        solution += step * direction
+        residual = residual - step * image
+        scaled = preconditioner * residual
+        size, previous = np.vdot(residual, scaled), size
+        direction = scaled + size / previous * direction
+    return solution
 
 
 def _affine_fit(weights: np.ndarray, pulls: np.ndarray) -> np.ndarray:
@@ -77,16 +130,3 @@ def _affine_fit(weights: np.ndarray, pulls: np.ndarray) -> np.ndarray:
     normal += 1e-3 * strength.sum() / d * np.eye(len(normal))
     solution = np.linalg.solve(normal, (pulls.reshape(d, -1) @ basis).ravel())
     return (solution.reshape(d, -1) @ basis.T).reshape(pulls.shape).astype(np.float32)
-
-
-def _solve(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """Gaussian elimination on every cell at once; the matrices are positive definite."""
-    matrices, vectors, d = matrices.copy(), vectors.copy(), len(vectors)
-    for row in range(d - 1):
-        factors = matrices[row + 1 :, row] / matrices[row, row]
-        matrices[row + 1 :] -= factors[:, None] * matrices[row]
-        vectors[row + 1 :] -= factors * vectors[row]
-    for row in reversed(range(d)):
-        vectors[row] /= matrices[row, row]
-        vectors[:row] -= matrices[:row, row] * vectors[row]
-    return vectors

@@ -140,8 +140,8 @@ def observe(
         similarities = Similarities(pair, MEASURES, progress).at(pixels)
     if "residual" in methods:
         evidence = gather_evidence(pair, progress)
-        voxel = pair.voxel_covariance()
-        example = Example(evidence.at(pixels), offsets, evidence.disagreements, voxel, spacing)
+        grain = pair.graininess()
+        example = Example(evidence.at(pixels), offsets, evidence.disagreements, grain, spacing)
     return Observation(offsets * spacing, similarities, example)
 
 
@@ -241,7 +241,8 @@ def fit_model(
     for fold in np.unique(folds):
         model = fit(folds != fold)
         scored += [score(model, used[index]) for index in np.flatnonzero(folds == fold)]
-    inside, radii = (np.vstack(column) for column in zip(*scored, strict=True))
+    distances, radii = (np.vstack(column) for column in zip(*scored, strict=True))
+    inside = distances <= 1
     rows: list[Row] = [
         {
             "confidence_percent": number(100 * level),
@@ -263,11 +264,11 @@ def fit_model(
 
 
 def score(model: Model, observation: Observation) -> tuple[np.ndarray, np.ndarray]:
-    """Per point and reported level: is the truth inside, and the radius of a ball of that size."""
+    """Per point and level: the truth's distance in radii, and the radius of an equal ball."""
     if isinstance(model, ResidualModel):
         example = observation.example
         assert example is not None
-        offsets, covariances = model.regions(example.evidence, example.voxel)
+        offsets, covariances = model.regions(example.evidence, example.grain)
         offsets, covariances = offsets * example.spacing, covariances * example.spacing**2
         radii = [model.radius(level, example.grade(model)) for level in REPORTED_LEVELS]
     else:
@@ -275,7 +276,7 @@ def score(model: Model, observation: Observation) -> tuple[np.ndarray, np.ndarra
         radii = [model.radius(level) for level in REPORTED_LEVELS]
     distances = mahalanobis(observation.errors - offsets, covariances)
     sizes = np.linalg.det(covariances) ** (0.5 / model.dimension)
-    return distances[:, None] <= radii, sizes[:, None] * radii
+    return distances[:, None] / radii, sizes[:, None] * radii
 
 
 def chosen_measures(observation: Observation, settings: PaperSettings) -> np.ndarray:

@@ -1,6 +1,7 @@
 """One interface over SimpleITK transforms and plain functions: apply, differentiate, invert."""
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 import SimpleITK as sitk
@@ -9,7 +10,7 @@ from ..errors import InputError
 from ..images import apply_matrix, index_to_world
 from ..progress import Progress, silent
 
-Transform = sitk.Transform | Callable[[np.ndarray], np.ndarray]
+Transform: TypeAlias = sitk.Transform | Callable[[np.ndarray], np.ndarray]
 
 POINTS_PER_CALL = 4000
 NEWTON_STEPS = 30

@@ -1,0 +1,62 @@
+"""How alike two images are as wholes, and where they show anything at all."""
+
+import numpy as np
+from scipy import special
+
+from . import descriptors, lattice
+from .descriptors import Tick
+from .matchers import warp
+from .pair import RegisteredPair
+
+BINS = 12
+
+
+def mutual_information(first: np.ndarray, second: np.ndarray) -> float:
+    """In nats, between values in 0..1, less what chance alone gives."""
+    bins = [np.clip(values * BINS, 0, BINS - 1).astype(int) for values in (first, second)]
+    counts = np.bincount(bins[0] * BINS + bins[1], minlength=BINS**2).reshape(BINS, BINS)
+    joint = counts / max(len(first), 1)
+    apart = special.entr(joint.sum(axis=0)).sum() + special.entr(joint.sum(axis=1)).sum()
+    chance = (BINS - 1) ** 2 / (2 * max(len(first), 1))
+    return max(float(apart - special.entr(joint).sum() - chance), 0.0)
+
+
+def structure(pair: RegisteredPair, cell: int) -> np.ndarray:
+    """How much each cell counts, from 0 to 1: it must be in view and show something."""
+    valid, shown = lattice.pool(pair.valid, 2), []
+    for image in (pair.fixed, pair.moving):
+        edges = lattice.pool(_edges(_halved(image)) * valid, cell // 2)
+        busy = np.square(edges).sum() / (edges.sum() + 1e-12)
+        shown.append(np.clip(edges / (0.3 * busy + 1e-12) - 0.5, 0, 1))
+    return (shown[0] + shown[1]) / 2
+
+
+def likeness(pair: RegisteredPair, field: np.ndarray, cell: int, tick: Tick) -> list[float]:
+    """Five measures of agreement once the measured misalignment is taken out.
+
+    Together they tell another modality (edges agree, intensities do not) from another subject.
+    """
+    moving, overlap = _halved(pair.moving), lattice.pool(pair.valid, 2) > 0.5
+    fixed, valid = warp(_halved(pair.fixed), overlap, field, cell, 2, tick)
+    if valid.sum() < 2:
+        return [0.0] * 5
+
+    def correlation(first: np.ndarray, second: np.ndarray) -> float:
+        first, second = (values[valid] - values[valid].mean() for values in (first, second))
+        return float(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-12))
+
+    return [
+        float(np.log(mutual_information(fixed[valid], moving[valid]) + 0.05)),
+        abs(correlation(fixed, moving)),
+        abs(correlation(descriptors.detail(fixed), descriptors.detail(moving))),
+        correlation(np.sqrt(_edges(fixed)), np.sqrt(_edges(moving))),
+        float(valid.sum() / overlap.sum()),
+    ]
+
+
+def _halved(image: np.ndarray) -> np.ndarray:
+    return descriptors.soften(lattice.pool(image, 2))
+
+
+def _edges(image: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(descriptors.gradients(image), axis=0)

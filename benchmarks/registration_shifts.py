@@ -1,0 +1,97 @@
+"""The shipped model under conditions it was not promised, and on pairs it should refuse.
+
+A subject that the shipped model learned from is scored by the same fit made without that subject.
+"""
+
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from imageconfidence.registration.models import shipped_model
+from imageconfidence.registration.residual import WIDEST_REGION, ResidualModel
+from imageconfidence.registration.simulation import Protocol
+from imageconfidence.registration.training import REPORTED_LEVELS, Observation, score
+from registration_cases import (
+    SETTINGS,
+    Condition,
+    arguments,
+    cached,
+    generator,
+    observe_case,
+    print_table,
+    varied,
+)
+from registration_corpus import corpus
+from registration_fit import fit_simulated
+from registration_sources import LIMBS, aligned_slices
+
+PAIRS = 20
+AT_95 = REPORTED_LEVELS.index(0.95)
+FAIR = {
+    "Protocol": Condition(Protocol(), "rigid"),
+    **{f"Off {offset}": Condition(offset=offset) for offset in (2, 5, 10, 25)},
+    "Warp 8": varied(Condition(), warp=8),
+    "Rough": varied(Condition(), knot_spacing=12),
+    "Missing tissue": Condition(missing=True),
+    "B-spline": Condition(transform="B-spline"),
+}
+UNFAIR = {"Off 60": Condition(offset=60), "Wrong patient": Condition(transform="rigid")}
+# Someone else's scan of the same part of the body, where the data has one.
+OTHERS = {"colin": ["rire"], "rire": ["colin"]} | {
+    limb: [other for other in LIMBS if other != limb] for limb in LIMBS
+}
+
+
+def _case(data: Path, setting: str, name: str, index: int) -> tuple[str, Observation | None]:
+    rng = generator("shifts", setting, name, index)
+    sources = [s for s in SETTINGS[setting] if name != "Wrong patient" or s[0] in OTHERS]
+    subject, *modalities = sources[index % len(sources)]
+    images = aligned_slices(data, subject, (modalities[0], modalities[1]), rng)
+    if name == "Wrong patient":
+        other = str(rng.choice(OTHERS[subject]))
+        images[1] = aligned_slices(data, other, (modalities[0], modalities[1]), rng)[1]
+    return subject, observe_case(images, (FAIR | UNFAIR)[name], rng)
+
+
+def main() -> None:
+    options = arguments(__doc__)
+    shipped, learned = shipped_model("residual", 2), corpus(options, 2)
+
+    @cache
+    def model_for(subject: str) -> ResidualModel:
+        others = [case for case in learned if subject not in case.subjects]
+        if len(others) == len(learned):
+            return shipped
+        return replace(fit_simulated(others), allowance=shipped.allowance)
+
+    def graded(setting: str, name: str) -> list[np.ndarray]:
+        """For each pair that is not refused, its points' (inside, radius) rows."""
+        work, answers = partial(_case, options.data, setting, name), []
+        for subject, found in cached(options, f"shifts {setting} {name}", work, range(PAIRS)):
+            model = model_for(subject)
+            if found is not None and found.example.grade(model) != "unreliable":
+                distances, radii = (values[:, AT_95] for values in score(model, found))
+                given = radii / found.example.spacing <= WIDEST_REGION
+                answers.append(np.column_stack([(distances <= 1) & given, radii]))
+        return answers
+
+    def cell(answers: list[np.ndarray]) -> str:
+        coverage = f"{100 * np.vstack(answers)[:, 0].mean():.0f}" if answers else "-"
+        return f"{coverage} ({PAIRS - len(answers)})"
+
+    rows = []
+    for setting in SETTINGS:
+        fair = [graded(setting, name) for name in FAIR]
+        pooled = [answer for answers in fair for answer in answers]
+        refused = f"{1 - len(pooled) / (PAIRS * len(FAIR)):.0%}"
+        radius = f"{np.median(np.vstack(pooled)[:, 1]):.1f}" if pooled else "-"
+        caught = [PAIRS - len(graded(setting, name)) for name in UNFAIR]
+        rows.append([setting, *map(cell, fair), refused, radius, *caught])
+    header = [f"95% coverage (refused, of {PAIRS})", *FAIR, "Refused", "Radius, mm"]
+    print_table([*header, *(f"{name}: refused" for name in UNFAIR)], rows)
+
+
+if __name__ == "__main__":
+    main()
