@@ -7,6 +7,8 @@ import pytest
 import imageconfidence
 from imageconfidence.cli import main
 
+from .outputs import rows_of
+
 
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
@@ -42,10 +44,20 @@ def python(monkeypatch):
     return [sys.executable, "-m"]
 
 
-@pytest.fixture
-def study(tmp_path, inputs):
-    """Six quick cases that differ in their seed."""
-    rows = [f"p{n},{inputs / 'image.nrrd'},{inputs / 'outline.nrrd'},{n},100" for n in range(6)]
-    path = tmp_path / "cases.csv"
+@pytest.fixture(scope="session")
+def study(tmp_path_factory, inputs):
+    """Five quick cases that differ in their seed."""
+    rows = [f"p{n},{inputs / 'image.nrrd'},{inputs / 'outline.nrrd'},{n},100" for n in range(5)]
+    path = tmp_path_factory.mktemp("study") / "cases.csv"
     path.write_text("\n".join(["case,image,outline,seed,samples", *rows]), encoding="utf-8")
     return path
+
+
+@pytest.fixture(scope="session")
+def undisturbed(study):
+    """The study's summary from one process and one run."""
+    output = study.parent / "undisturbed"
+    assert main(["batch", str(study), "--workers", "1", "--output", str(output)]) == 0
+    rows = rows_of(output / "summary.csv")
+    assert len({row["area_mm2"] for row in rows}) == 5
+    return rows

@@ -13,9 +13,9 @@ from .outputs import rows_of, snapshot
 def test_bad_cases_are_reported_and_the_rest_go_on(command, tmp_path, inputs):
     shutil.copytree(inputs, tmp_path / "study/scans")
     (tmp_path / "study/cases.csv").write_text(
-        "Prostate study\n\nCase;Image;Outline;Roughness;Age\n"
+        "Prostate study\n\nCase;Image;Outline;Roughness;Age;Seed\n"
         "missing;scans/none.nrrd;scans/outline.nrrd;;60\n"
-        "good;scans\\image.nrrd;scans/outline.nrrd;1,5;61\n"
+        "good;scans\\image.nrrd;scans/outline.nrrd;1,5;61;7,0\n"
         "blank;scans/image.nrrd;;;62\n"
         "typo;scans/image.nrrd;scans/outline.nrrd;lots;63\n"
         "../out;scans/image.nrrd;scans/outline.nrrd;;64\n"
@@ -52,6 +52,12 @@ def test_a_changed_input_or_an_edited_summary_is_neither_kept_nor_replaced_silen
     assert "already exists" in command(*words, status=2)
 
 
+def test_a_batch_in_which_every_case_fails_leaves_nothing(command, tmp_path):
+    (tmp_path / "cases.csv").write_text("image,outline\nnone.nrrd,none.nrrd\n")
+    command("batch", "cases.csv", "--output", "new/out", "--workers", 1, status=1)
+    assert list(snapshot(tmp_path)) == [tmp_path / "cases.csv"]
+
+
 def test_the_columns_choose_the_job(command, tmp_path, inputs):
     files = ",".join(str(inputs / name) for name in ("fixed.nrrd", "moving.nrrd", "transform.tfm"))
     (tmp_path / "pairs.csv").write_text(f"fixed,moving,transform\n{files}\n", encoding="utf-8")
@@ -66,7 +72,7 @@ def test_the_columns_choose_the_job(command, tmp_path, inputs):
 @pytest.mark.skipif(os.name != "posix", reason="needs process groups")
 @pytest.mark.parametrize(("stop", "workers"), [("SIGKILL", 2), ("SIGTERM", 1)])
 def test_an_interrupted_run_resumes_with_nothing_lost_or_done_twice(
-    command, tmp_path, study, python, stop, workers
+    command, tmp_path, study, undisturbed, python, stop, workers
 ):
     words = ["batch", str(study), "--workers", str(workers), "--output"]
     with subprocess.Popen(
@@ -78,15 +84,14 @@ def test_an_interrupted_run_resumes_with_nothing_lost_or_done_twice(
         next(line for line in process.stderr if "p0: done" in line)
         os.killpg(process.pid, getattr(signal, stop))
     finished = {folder: snapshot(folder) for folder in (tmp_path / "out").glob("p?")}
-    assert 0 < len(finished) < 6
+    assert 0 < len(finished) < len(undisturbed)
 
     assert f"{len(finished)} done before" in command(
         "batch", study, "--workers", 1, "--output", "out"
     )
     assert {folder: snapshot(folder) for folder in finished} == finished
     assert not list(tmp_path.rglob(".writing-*"))
-    command("batch", study, "--workers", 1, "--output", "straight")
-    assert rows_of("out/summary.csv") == rows_of("straight/summary.csv")
+    assert rows_of("out/summary.csv") == undisturbed
 
 
 def test_an_item_that_kills_its_process_takes_no_other_with_it():

@@ -49,13 +49,11 @@ def failing_cluster(python, tmp_path):
                 worker.wait()
 
 
-def test_a_batch_survives_and_matches_a_local_one(command, study, failing_cluster):
+def test_a_batch_survives_and_matches_a_local_one(command, study, undisturbed, failing_cluster):
     address, killed = failing_cluster
     command("batch", study, "--output", "cluster", "--scheduler", address)
     assert killed.is_set()
-    command("batch", study, "--output", "local", "--workers", 1)
-    assert len(rows_of("cluster/summary.csv")) == 6
-    assert rows_of("cluster/summary.csv") == rows_of("local/summary.csv")
+    assert rows_of("cluster/summary.csv") == undisturbed
 
 
 def test_training_survives_and_gives_the_same_model(command, tmp_path, inputs, failing_cluster):

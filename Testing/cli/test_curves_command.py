@@ -112,6 +112,7 @@ def test_a_run_that_ends_while_writing_leaves_nothing(
     ("words", "cause"),
     [
         (["--samples", 10**9], "over the limit"),
+        (["--samples", "many"], "whole number"),
         (["--segment", "liver"], "no segment 'liver'"),
         (["--pins", "absent.csv"], "does not exist"),
         (["--model", "absent.json"], "cannot be read"),

@@ -107,6 +107,7 @@ def test_a_file_that_names_no_space_asks_for_the_flag(tmp_path):
         (CLEAN.replace("1.204", '"1,204"'), "Line 3 .* decimal or thousands"),
         (CLEAN.replace("x,", "x (cm),"), "millimetres"),
         (CLEAN + "C;1;2;3\n", "Line 4 .* another separator"),
+        ('x,y,z,note\n1,2,3,"so-so\n4,5,6,good\n', "quote left open"),
         ("x,y\n1,2\n", "no z column"),
         ("x,y,z,x\n1,2,3,4\n", "two columns for x"),
         ("1,2,3,4\n", "needs a header"),

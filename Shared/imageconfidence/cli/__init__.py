@@ -2,9 +2,11 @@
 
 import argparse
 import io
+import os
 import signal
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from .. import __version__
 from ..errors import InputError
@@ -12,8 +14,16 @@ from ..errors import InputError
 BAD_INPUT, INTERRUPTED = 2, 130
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{self.prog}: {message.rstrip('.')}; see {self.prog} --help.")
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    # The matrices are small, and on a busy machine OpenBLAS's threads mostly wait for each other.
+    # This must come before numpy is imported.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name must not crash an old console.
     # A job scheduler stops us with SIGTERM; treating it as Ctrl+C lets the clean-up run.
@@ -37,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _parser() -> argparse.ArgumentParser:
     from . import batch, curves, demo, registration, training
 
-    parser = argparse.ArgumentParser(
+    parser: argparse.ArgumentParser = _Parser(
         prog="imageconfidence",
         description="How far to trust a contour or a registration. For research only.",
     )

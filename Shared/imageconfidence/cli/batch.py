@@ -2,16 +2,16 @@
 
 import json
 import re
-import shutil
 import sys
 from argparse import Namespace
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..files.folders import SCRATCH_PREFIX, require_free, staged_folder
+from ..files.folders import require_free, shared_folder, staged_folder
 from ..files.tables import write_csv
 from ..parallel import run_each
 from ..progress import silent
@@ -70,29 +70,34 @@ def add_command(commands: Commands) -> None:
 def run(settings: Namespace) -> int:
     output = settings.output.absolute()
     cases = _cases(settings, output)
-    require_free(output, [SUMMARY], settings.overwrite or _summary_is_ours(output))
-    endings = run_each(run_case, cases, workers_for(settings), settings.scheduler, _crashed)
-    rows, states = [], Counter[str]()
-    print(f"{bar(0)} {len(cases)} cases", file=sys.stderr, flush=True)
-    for index, (case, ending) in enumerate(zip(cases, endings, strict=True), start=1):
-        states[ending.state] += 1
-        failed = ending.state == "failed"
-        line = f"{bar(index / len(cases))} {case.name}: {ending.state}. {ending.message}"
-        print(line.strip(), file=sys.stderr, flush=True)
-        about = {"case": case.name, "status": "failed" if failed else "done"}
-        rows += [about | {"message": ending.message} | row for row in ending.summary or [{}]]
-
+    _require_summary_free(output, settings.overwrite)
+    with shared_folder(output):
+        rows, states = _run_all(cases, workers_for(settings), settings.scheduler)
     print(", ".join(f"{count} {state}" for state, count in states.items()) + ".")
-    if states["failed"] < len(cases):
-        replaceable = settings.overwrite or _summary_is_ours(output)
-        require_free(output, [SUMMARY], replaceable)
+    if output.exists():
+        _require_summary_free(output, settings.overwrite)
         with staged_folder(output, [SUMMARY_DIGEST, SUMMARY], overwrite=True) as scratch:
             write_csv(scratch / SUMMARY, rows)
             (scratch / SUMMARY_DIGEST).write_text(digest(scratch / SUMMARY))
-        for abandoned in output.glob(f"{SCRATCH_PREFIX}*"):  # By a process that was killed.
-            shutil.rmtree(abandoned, ignore_errors=True)
         print(f"The summary is {settings.output / SUMMARY}.")
     return SOME_FAILED if states["failed"] else 0
+
+
+def _run_all(
+    cases: list[Case], workers: int, scheduler: str | None
+) -> tuple[list[dict[str, Any]], Counter[str]]:
+    """The summary's rows, and how many cases ended in each state."""
+    rows, states = [], Counter[str]()
+    print(f"{bar(0)} {len(cases)} cases. If stopped, the same command resumes.", file=sys.stderr)
+    endings = run_each(run_case, cases, workers, scheduler, _crashed)
+    for index, (case, ending) in enumerate(zip(cases, endings, strict=True), start=1):
+        states[ending.state] += 1
+        line = f"{bar(index / len(cases))} {case.name}: {ending.state}. {ending.message}"
+        print(line.strip(), file=sys.stderr, flush=True)
+        status = "failed" if ending.state == "failed" else "done"
+        about = {"case": case.name, "status": status, "message": ending.message}
+        rows += [about | row for row in ending.summary or [{}]]
+    return rows, states
 
 
 def run_case(case: Case) -> Ending:
@@ -115,9 +120,11 @@ def _finished(case: Case, settings: Namespace) -> dict[str, Any] | None:
     path = case.output / case.name / RECORD
     if not path.exists():
         return None
-    record = json.loads(path.read_bytes())
-    if record["fingerprint"] == case.job.fingerprint(settings):
-        return record
+    fingerprint = case.job.fingerprint(settings)
+    with suppress(KeyError, TypeError, ValueError):  # A damaged record matches nothing.
+        record = json.loads(path.read_bytes())
+        if record["fingerprint"] == fingerprint:
+            return record
     if case.overwrite:
         return None
     raise InputError("Its results are from other inputs or settings; add --overwrite to redo it.")
@@ -169,7 +176,8 @@ def _shared_options(settings: Namespace, job: Job) -> dict[str, Any]:
     return shared
 
 
-def _summary_is_ours(output: Path) -> bool:
+def _require_summary_free(output: Path, overwrite: bool) -> None:
     """A summary that we wrote, and that nobody has edited, is brought up to date unasked."""
     summary, recorded = output / SUMMARY, output / SUMMARY_DIGEST
-    return summary.is_file() and recorded.is_file() and recorded.read_text() == digest(summary)
+    ours = summary.is_file() and recorded.is_file() and recorded.read_text() == digest(summary)
+    require_free(output, [SUMMARY], overwrite or ours)

@@ -9,6 +9,7 @@ from typing import Any
 from .. import limits
 from ..errors import InputError
 from ..files.sheets import Sheet, find_sheet, read_table_text, title_of
+from ..files.text import tidy_label
 from .options import Option
 
 MOST_CASES = 100_000
@@ -42,7 +43,7 @@ class CaseTable:
     def names(self) -> list[str]:
         column = self.sheet.column(*NAME_TITLES)
         return [
-            (column is not None and cells[column]) or f"case-{index + 1:03}"
+            (column is not None and tidy_label(cells[column])) or f"case-{index + 1:03}"
             for index, (_, cells) in enumerate(self.sheet.rows)
         ]
 

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any, TypeAlias
 
 from ..errors import InputError
 
-Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 
 
 def file(text: str) -> Path:
@@ -18,17 +19,19 @@ def file(text: str) -> Path:
 
 
 def count(text: str) -> int:
-    """a whole number, 0 or more"""
-    if int(text) < 0:
+    """a plain whole number, 0 or more"""
+    # A spreadsheet may add ".0". With three zeros, the mark could be thousands.
+    value = int(re.sub(r"\s|[.,]00?$", "", text))
+    if value < 0:
         raise ValueError
-    return int(text)
+    return value
 
 
 def positive_count(text: str) -> int:
-    """a whole number, 1 or more"""
-    if int(text) < 1:
+    """a plain whole number, 1 or more"""
+    if count(text) < 1:
         raise ValueError
-    return int(text)
+    return count(text)
 
 
 def amount(text: str) -> float:

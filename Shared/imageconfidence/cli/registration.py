@@ -137,7 +137,7 @@ def _findings(
         )
     verdicts, counts = np.unique(report.verdicts(tolerance, level), return_counts=True)
     tally = ", ".join(f"{count} {verdict}" for verdict, count in zip(verdicts, counts, strict=True))
-    findings.append(f"Points within {tolerance:g} mm, at {100 * level:g}% confidence: {tally}.")
+    findings.append(f"Verdicts against {tolerance:g} mm, at {100 * level:g}% confidence: {tally}.")
     if report.calibration:
         findings.append(report.calibration.summary(level))
     return findings

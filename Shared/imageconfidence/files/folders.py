@@ -1,8 +1,9 @@
 """Filling an output folder so that a failed run leaves nothing behind."""
 
+import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..errors import InputError
@@ -50,6 +51,28 @@ def staged_folder(folder: Path, names: Sequence[str], overwrite: bool = False) -
                     (scratch / name).replace(folder / name)
     except OSError as error:
         raise InputError(f"{folder} cannot be written: {error.strerror}.") from error
+
+
+@contextmanager
+def shared_folder(folder: Path) -> Iterator[None]:
+    """A folder for many processes to publish in, removed again if none of them does.
+
+    It exists from the start, so that the scratch folders of killed processes are all in it, where
+    the next run that finishes clears them away.
+    """
+    missing = [path for path in (folder, *folder.parents) if not path.exists()]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder} cannot be written: {error.strerror}.") from error
+    try:
+        yield
+        for abandoned in folder.glob(f"{SCRATCH_PREFIX}*"):
+            shutil.rmtree(abandoned, ignore_errors=True)
+    finally:
+        with suppress(OSError):  # It is not empty.
+            for path in missing:
+                path.rmdir()
 
 
 def _nearest_existing(folder: Path) -> Path:

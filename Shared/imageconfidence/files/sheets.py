@@ -7,15 +7,17 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
+from .. import limits
 from ..errors import InputError
 from .text import read_text
 
 # The comma comes last because it may be the decimal mark between any of the others.
 SEPARATORS = "\t;|,"
 HEADER_WITHIN_ROWS = 100
+MOST_LINES = 2 * limits.POINTS  # A spreadsheet may save a million blank rows.
 WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 
 _NUMBERS = {
@@ -24,6 +26,8 @@ _NUMBERS = {
 }
 # No coordinate reaches ten metres, so only these may be thousands as well as decimals.
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9][.,]\d{3}")
+
+_END = "\uffff"  # Not a character, so no file has it.
 
 Row = tuple[int, list[str]]  # (line number, cells)
 
@@ -80,7 +84,9 @@ def is_number(cell: str) -> bool:
 def read_table_text(path: Path) -> str:
     if path.suffix.lower() in WORKBOOKS:
         raise InputError(f"{path.name} is a workbook; save it as CSV UTF-8.")
-    return read_text(path)
+    text = read_text(path)
+    limits.require_at_most(text.count("\n"), MOST_LINES, f"lines in {path.name}")
+    return text
 
 
 def find_sheet(text: str, name: str, is_header: Callable[[list[str]], bool]) -> Sheet | None:
@@ -115,10 +121,14 @@ def make_sheet(
 
 def split_rows(text: str, name: str, separator: str) -> Iterator[Row]:
     """The rows that are not blank, with their cells stripped."""
-    lines = io.StringIO(text, newline=None)
+    lines = chain(io.StringIO(text, newline=None), ["\n", _END])
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         for cells in reader:
+            if cells == [_END]:
+                return
+            if cells and cells[-1].endswith(_END):
+                raise csv.Error  # The quote has swallowed every row after it.
             cells = [cell.strip() for cell in cells]
             if any(cells):
                 yield reader.line_num, cells

@@ -16,7 +16,7 @@ INK = (0.93, 0.94, 0.96)
 FAINT = (0.62, 0.66, 0.72)
 YELLOW = (1.0, 0.8, 0.25)
 BLUE = (0.3, 0.75, 1.0)
-STEP = 0.4  # Pixels between the dabs that make up a line.
+STEP = 0.7  # Pixels between the dabs that make up a line.
 
 
 class Canvas:
@@ -32,7 +32,9 @@ class Canvas:
         return Canvas(self.pixels[top : top + height, left : left + width])
 
     def tint(self, colour: Colour, opacity: np.ndarray) -> None:
-        self.pixels += opacity[..., None] * (np.array(colour[:3], np.float32) - self.pixels)
+        self.pixels += opacity[..., None].astype(np.float32) * (
+            np.array(colour, np.float32) - self.pixels
+        )
 
     def lines(
         self, lines: Iterable[np.ndarray], colour: Colour, width: float = 1.5, opacity: float = 1.0
@@ -40,17 +42,17 @@ class Canvas:
         height, across, _ = self.pixels.shape
         dabs = np.vstack([np.empty((0, 2)), *map(_dabs, lines)])
         reach = np.arange(-int(width / 2) - 1, int(width / 2) + 2)
-        near = dabs.round()[:, None] + np.stack(np.meshgrid(reach, reach), -1).reshape(-1, 2)
-        cover = width / 2 + 0.5 - np.linalg.norm(near - dabs[:, None], axis=-1)
-        kept = (cover > 0) & (near >= 0).all(-1) & (near < (across, height)).all(-1)
-        if not kept.any():
-            return
-        places = near[kept].astype(int)
-        corner = places.min(axis=0)
-        size = places.max(axis=0) - corner + 1
-        coverage = np.zeros(size[::-1])
-        np.maximum.at(coverage, tuple((places - corner).T[::-1]), cover[kept].clip(max=1))
-        self.part(*corner, *size).tint(colour, opacity * coverage)
+        x, y = (dabs[:, [axis]].round() + reach for axis in (0, 1))
+        gaps = np.hypot((x - dabs[:, :1])[:, None, :], (y - dabs[:, 1:])[:, :, None])
+        cover = (width / 2 + 0.5 - gaps).clip(max=1)
+        kept = (
+            (cover > 0) & ((x >= 0) & (x < across))[:, None] & ((y >= 0) & (y < height))[..., None]
+        )
+        places, which = np.unique((y[..., None] * across + x[:, None])[kept], return_inverse=True)
+        coverage = np.zeros(len(places))
+        np.maximum.at(coverage, which, cover[kept])
+        touched = np.divmod(places.astype(int), across)
+        self.pixels[touched] += opacity * coverage[:, None] * (colour - self.pixels[touched])
 
     def dots(self, points: np.ndarray, colour: Colour, diameter: float) -> None:
         self.lines(np.reshape(points, (-1, 1, 2)), colour, diameter)

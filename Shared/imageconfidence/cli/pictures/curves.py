@@ -13,7 +13,7 @@ from .page import Page
 from .view import View, windowed
 
 SIDE = 480
-CURVES_DRAWN = 60
+CURVES_DRAWN = 40
 
 
 def draw_curves(
@@ -33,7 +33,8 @@ def draw_curves(
     subtitle = f"The boundary is uncertain by {shown.uncertainty:.2f} mm on average."
     if image.GetDimension() == 3:
         subtitle = f"Slice {shown.index}, the one most in need of review. {subtitle}"
-    captions = ("The outline", "Samples of the boundary", "Probability of being inside")
+    first = "The outline" if shown.outlined else "Not outlined on this slice"
+    captions = (first, "Samples of the boundary", "Probability of being inside")
     page = Page("How far to trust this contour", subtitle, captions, SIDE)
     drawn, sampled, banded = page.panels
     grey = 0.85 * windowed(view.values(image))[..., None]
@@ -47,7 +48,7 @@ def draw_curves(
         here = [polygon for polygon in outline if view.distance_to(polygon) <= thickness / 2]
         drawn.lines([closed(view.pixels_of(polygon)) for polygon in here], YELLOW, 2.2)
     for curve in curves:
-        sampled.lines([closed(view.pixels_of(curve))], BLUE, 1.1, opacity=0.3)
+        sampled.lines([closed(view.pixels_of(curve))], BLUE, 1.1, opacity=0.35)
 
     probability = np.nan_to_num(view.values(result.probability_image(cropped=True)))
     bands = sorted(BANDS, key=lambda band: band.lowest)

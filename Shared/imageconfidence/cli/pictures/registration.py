@@ -36,7 +36,7 @@ def draw_registration(
     landmarks: Landmarks | None = None,
     truth: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> Canvas:
-    body = match.body_points(1000)
+    body = match.body_points(3000)
     if not len(body):
         body = apply_matrix(index_to_world(fixed), np.outer([0, 1], fixed.GetSize()))
     view = View.around(body, fixed, _across(fixed), SIDE, margin=1.06)
@@ -92,7 +92,7 @@ def _lattice(view: View, body: np.ndarray) -> np.ndarray:
     nodes = view.positions()[step // 2 :: step, step // 2 :: step].reshape(-1, body.shape[1])
     gaps = view.pixels_of(nodes)[:, None] - view.pixels_of(body)
     nearest = np.linalg.norm(gaps, axis=-1).min(axis=1)
-    return nodes[nearest <= max(step / 4, nearest.min())]
+    return nodes[nearest <= max(step / 3, nearest.min())]
 
 
 def _registered(view: View, moving: sitk.Image, transform: Transform) -> np.ndarray:

@@ -81,6 +81,7 @@ class View:
 
 def windowed(values: np.ndarray) -> np.ndarray:
     """Intensities from 0 to 1, and 0 where there are none."""
-    known = values[np.isfinite(values)]
-    low, high = np.percentile(known, (0.5, 99.5)) if known.size else (0, 1)
-    return np.nan_to_num((values - low) / ((high - low) or 1)).clip(0, 1)
+    known = values[values > np.fmin.reduce(values, axis=None)]  # The lowest is often padding.
+    low, high = np.percentile(known, (1, 99.5)) if known.size else (0, 1)
+    scaled = (values - low) / (high - low) if high > low else 1.0 * (values >= high)
+    return np.nan_to_num(scaled).clip(0, 1)
