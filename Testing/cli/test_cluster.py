@@ -1,11 +1,14 @@
 """A real Dask scheduler on loopback, with two worker processes of which one is killed mid-run."""
 
+import socket
 import subprocess
 import threading
 
 import pytest
 
-from .outputs import rows_of
+from imageconfidence import parallel
+
+from .outputs import rows_of, snapshot
 
 distributed = pytest.importorskip("distributed")
 
@@ -65,3 +68,13 @@ def test_training_survives_and_gives_the_same_model(command, tmp_path, inputs, f
     assert killed.is_set()
     command(*words, "--output", "local.json", "--workers", 1)
     assert (tmp_path / "cluster.json").read_text() == (tmp_path / "local.json").read_text()
+
+
+def test_an_address_without_a_scheduler_is_reported(command, tmp_path, study, monkeypatch):
+    monkeypatch.setattr(parallel, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        printed = command("batch", study, "--output", "out", "--scheduler", address, status=2)
+    assert "No Dask scheduler answers" in printed
+    assert snapshot(tmp_path) == {}

@@ -20,7 +20,7 @@ def test_any_registration_function_runs_once_per_simulation(command, tmp_path, i
     (tmp_path / "pairs.csv").write_text(f"fixed,moving\n{image},{image}\n", encoding="utf-8")
     (tmp_path / "mine.py").write_text(OWN_REGISTRATION)
     command(
-        *("train", "registration", "pairs.csv", "--output", "models/site.json", "--workers", 1),
+        *("train", "registration", "pairs.csv", "--output", "models/site.json", "--workers", 2),
         *("--register", "mine.py:leave_in_place", "--simulations", 4, "--rotation", 1),
         *("--method", "paper", "--measures", "harris", "--covariance", "full"),
     )

@@ -14,7 +14,7 @@ def load(path, node_class, storage_class):
     node = scene.AddNode(getattr(slicer, node_class)())
     storage = scene.AddNode(getattr(slicer, storage_class)())
     storage.SetFileName(str(path))
-    node.scene = scene
+    node.kept_alive = scene
     return node if storage.ReadData(node) else None
 
 

@@ -74,8 +74,10 @@ def test_a_plain_label_image_names_its_segments_by_value(tmp_path, labels):
 
 def test_a_flat_segmentation_comes_back_flat(tmp_path):
     mask = sitk.GetImageFromArray(np.eye(5, dtype=np.uint8))
-    write_segments(tmp_path / "s.seg.nrrd", mask, SEGMENTS[:1])
-    np.testing.assert_array_equal(array(read_segments(tmp_path / "s.seg.nrrd", mask)[0]), np.eye(5))
+    write_segments(tmp_path / "s.seg.nrrd", mask[1:, 1:], SEGMENTS[:1])
+    np.testing.assert_array_equal(
+        array(read_segments(tmp_path / "s.seg.nrrd", mask)[0]), np.diag([0, 1, 1, 1, 1])
+    )
 
 
 @pytest.mark.parametrize(("scale", "cause"), [(0.3, "not a label image"), (0, "Nothing is")])

@@ -40,6 +40,17 @@ def test_one_of_several_series_is_chosen_by_one_of_its_files(tmp_path):
     assert read_image(tmp_path / "1.2.3.55-8.dcm").GetSize() == (20, 24, 3)
 
 
+def test_a_dicom_segmentation_is_not_taken_for_a_volume(tmp_path):
+    write_series(tmp_path, [0])
+    (path,) = tmp_path.iterdir()
+    modality = b"\x08\x00\x60\x00"
+    data = path.read_bytes()
+    assert modality + b"\x02\0\0\0CT" in data
+    path.write_bytes(data.replace(modality + b"\x02\0\0\0CT", modality + b"\x04\0\0\0SEG "))
+    with pytest.raises(InputError, match="DICOM segmentation"):
+        read_image(path)
+
+
 @pytest.mark.parametrize("fault", [{"heights": [0, 1, 2, 4, 5]}, {"shear": 1.0}])
 def test_a_missing_slice_or_a_gantry_tilt_is_not_silently_misplaced(tmp_path, fault):
     with pytest.raises(InputError, match="unevenly spaced or tilted"):

@@ -34,6 +34,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(error, file=sys.stderr)
         return BAD_INPUT
+    except OSError as error:
+        print(f"{error.filename or 'A file'} cannot be used: {error.strerror}.", file=sys.stderr)
+        return BAD_INPUT
     except MemoryError:
         print("There is not enough memory for this; crop the images.", file=sys.stderr)
         return BAD_INPUT

@@ -59,10 +59,15 @@ def compute(settings: Namespace, progress: Progress) -> Outcome:
         whole=settings.whole,
         progress=progress,
     )
+    warnings = list(result.notes) + [
+        f"Structure {segment.name} was not sampled: it is too small or lies outside the image."
+        for segment in segments
+        if segment.value not in result.labels
+    ]
     segments = [segment for segment in segments if segment.value in result.labels]
     summary = [_summary(result, segment) for segment in segments]
     write = partial(_write, result, image, outline, segments, settings.cropped)
-    return Outcome(summary, list(map(_in_words, summary)), list(result.notes), write)
+    return Outcome(summary, list(map(_in_words, summary)), warnings, write)
 
 
 def _read_outline(settings: Namespace, image: sitk.Image) -> tuple[Any, list[Segment]]:

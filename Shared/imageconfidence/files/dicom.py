@@ -9,7 +9,7 @@ import SimpleITK as sitk
 from .. import limits
 from ..errors import InputError
 
-SERIES_UID, POSITION = "0020|000e", "0020|0032"
+SERIES_UID, POSITION, MODALITY = "0020|000e", "0020|0032", "0008|0060"
 MISPLACED_VOXELS = 0.2
 
 
@@ -33,15 +33,15 @@ def series_in(folder: Path) -> list[str]:
 
 def series_of(path: Path, header: sitk.ImageFileReader) -> list[str]:
     """The files of the series that a slice belongs to; any other file stands alone."""
-    # A volume converted from DICOM may keep the tags, so the format is checked as well.
-    if (
-        header.GetImageIOFromFileName(str(path)) != "GDCMImageIO"
-        or not header.HasMetaDataKey(SERIES_UID)
-        or header.GetSize()[2] > 1
-    ):
+    uid = _tag(path, header, SERIES_UID)
+    if not uid or header.GetSize()[2] > 1:
         return [str(path)]
-    uid = header.GetMetaData(SERIES_UID).strip(" \0")
     return list(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(path.parent), uid)) or [str(path)]
+
+
+def is_segmentation(path: Path, header: sitk.ImageFileReader) -> bool:
+    """ITK would stack such a file's frames as slices, wherever they belong."""
+    return _tag(path, header, MODALITY) == "SEG"
 
 
 def read_series(files: list[str], header: sitk.ImageFileReader, name: str) -> sitk.Image:
@@ -64,3 +64,10 @@ def read_series(files: list[str], header: sitk.ImageFileReader, name: str) -> si
                     "load them with Slicer's DICOM module and save the volume as NRRD."
                 )
     return image
+
+
+def _tag(path: Path, header: sitk.ImageFileReader, key: str) -> str:
+    # A volume converted from DICOM may keep the tags, so the format is checked as well.
+    if header.HasMetaDataKey(key) and header.GetImageIOFromFileName(str(path)) == "GDCMImageIO":
+        return str(header.GetMetaData(key)).strip(" \0")
+    return ""

@@ -41,6 +41,10 @@ def read_voxels(path: Path) -> sitk.Image:
         if path.suffix in (".MHA", ".MHD"):  # ITK knows the other suffixes in either case.
             reader.SetImageIO("MetaImageIO")
         reader.ReadImageInformation()
+        if dicom.is_segmentation(Path(reader.GetFileName()), reader):
+            raise InputError(
+                f"{path.name} is a DICOM segmentation; save it from Slicer as .seg.nrrd."
+            )
         files = files or dicom.series_of(path, reader)
         if len(files) > 1:
             return dicom.read_series(files, reader, path.name)
