@@ -29,17 +29,17 @@ class Source:
 RATERS = ("rater1", "rater2", "rater3", "rater4")
 # Only sets whose terms allow commercial use.
 TRAINING = (
-    Source("prostate", "prostate-mr-human", 0.20),
-    Source("thalamus", "thalamus-mr", 0.10, axes=(2, 2, 1, 0), cases="case03", merge=False),
+    Source("prostate", "prostate-mr-human", 0.16),
+    Source("thalamus", "thalamus-mr", 0.09, axes=(2, 2, 1, 0), cases="case03", merge=False),
     Source("thalamus", "thalamus-mr", 0.03, labels=("label2",), cases="case01", merge=False),
-    Source("hippocampus", "hippocampus-mr", 0.17, axes=(0, 0, 0, 1, 2)),
-    Source("nodule", "lung-nodule-ct-4raters", 0.17, labels=RATERS),
-    Source("sarcoma", "limb-ct-pet-mr", 0.11, image="t1"),
+    Source("hippocampus", "hippocampus-mr", 0.15, axes=(0, 0, 0, 1, 2)),
+    Source("nodule", "lung-nodule-ct-4raters", 0.21, labels=RATERS),
+    Source("sarcoma", "limb-ct-pet-mr", 0.10, image="t1"),
     Source("sarcoma", "limb-ct-pet-mr", 0.05, image="pet"),
     Source("sarcoma", "limb-ct-pet-mr", 0.04, image="ct"),
     Source("lung", "landmarks-lung-ct", 0.02, image="fixed", labels=("fixed_mask",)),
 )
-PHANTOM_SHARE = 0.11
+PHANTOM_SHARE = 0.15
 
 
 def case_names(data: Path, source: Source) -> list[str]:
@@ -95,7 +95,7 @@ def draw(data: Path, source: Source, count: int, rng: np.random.Generator) -> It
             continue
         answer = examples.pick(found, rng)
         rivals = [s for s in slices(data, source, case, rival, axis) if s.index == answer.index]
-        if rival != label and rivals and rng.random() < 0.25:
+        if rival != label and rivals and rng.random() < 0.45:
             example = examples.example(answer, rivals[0].boundary(), rng)
         else:
             example = examples.simulate(answer, found, rng)

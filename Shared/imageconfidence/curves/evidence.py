@@ -17,7 +17,7 @@ from .outlines import Ring
 from .stack import Stack
 
 USUAL_ROUGHNESS = 0.15  # in radii: the first guess
-ROUGHNESS_RANGE = (0.01, 0.6)  # in radii
+ROUGHNESS_RANGE = (0.01, 1.0)  # in radii
 CLUES = 2 * (features.FEATURES - features.PLACEMENT) + 6
 _FARTHEST_PIN = 2.5  # in roughnesses; the outline is bent to meet one that is farther
 
@@ -26,7 +26,9 @@ _FARTHEST_PIN = 2.5  # in roughnesses; the outline is bent to meet one that is f
 class Stage:
     weights: network.Weights
     log_variances: np.ndarray  # of the prior's kernels
-    roughness_weights: np.ndarray  # from `Reading.clues` to the log of the next roughness, relative
+    # From `Reading.clues` to the log of a factor: on the roughness for the next stage or, after
+    # the last one, on the posterior's width.
+    scale_weights: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,9 @@ class View:
                 self.outline, earlier = constraints.bend_through(self.outline, points), None
         self.columns = build_columns(self.outline, roughness, radius, question.column_count)
         self.pins, self.splice = constraints.pin_columns(self.columns, question.paths)
+        # The image's border is not the structure's, so there is nothing to doubt along it.
+        cut_off = ~question.stack.holds(self.columns.base, inset=0.4) & np.isnan(self.pins)
+        self.pins[cut_off] = 0
         self.belief = self._belief(earlier)
         self.features = features.describe(question.stack, ring.index, self.columns, *self.belief)
         self.kernels = prior.kernels(self.columns)
@@ -100,8 +105,14 @@ class Reading:
 
     @property
     def next_roughness(self) -> float:
-        change = np.clip(self.clues @ self.stage.roughness_weights, -1.5, 0.8)
-        return self.view.columns.roughness * float(np.exp(change))
+        factor = np.exp(np.clip(self.clues @ self.stage.scale_weights, -1.5, 0.8))
+        moved = self.approximation.mean  # the next columns must reach past where this stage got
+        factor = max(factor, 0.8 * np.sqrt(np.mean(moved**2)), abs(moved).max() / 3)
+        return self.view.columns.roughness * float(factor)
+
+    @property
+    def widening(self) -> float:
+        return float(np.exp(np.clip(self.clues @ self.stage.scale_weights, -0.15, 0.45)))
 
     @property
     def mean_curve(self) -> np.ndarray:

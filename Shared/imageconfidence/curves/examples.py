@@ -10,10 +10,11 @@ from . import polygons, raster
 from .columns import FEWEST_COLUMNS
 from .evidence import Question
 from .outlines import Ring, choose_axis, labelled_block
-from .roughening import largest_piece, roughen
+from .roughening import ellipse_like, largest_piece, roughen
 from .stack import Stack, Window
 
 SMALLEST = 25  # pixels
+_CLOSEST = 0.7  # pixels
 
 
 @dataclass(frozen=True)
@@ -70,11 +71,19 @@ def simulate(
         if other.label == answer.label and 0 < abs(other.index - answer.index) <= 2
     ]
     style = rng.random()
-    if neighbours and style < 0.15:
+    if neighbours and style < 0.2:
         outline = neighbours[rng.integers(len(neighbours))].boundary()
         if polygons.contains(outline, answer.boundary().mean()):
             return example(answer, outline, rng)
-    amount = rng.uniform(0.07, 0.24) if style > 0.3 else np.exp(rng.uniform(-4.2, -2.5))
+    if rng.random() < (0.06 if others else 0.25):
+        return example(answer, ellipse_like(answer.boundary(), rng), rng)
+    amount = (
+        rng.uniform(0.07, 0.25)
+        if style > (0.3 if neighbours else 0.2)
+        else np.exp(rng.uniform(-4.2, -2.5))
+    )
+    # No two readers agree more closely than this, and a model must not learn that they do.
+    amount = max(amount, _CLOSEST / polygons.equal_area_radius(answer.mask.sum()))
     rough = roughen(answer.mask, answer.stack.spacing, amount, rng)
     return example(answer, answer.boundary(rough), rng)
 

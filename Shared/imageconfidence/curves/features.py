@@ -15,7 +15,7 @@ from . import polygons, raster
 from .columns import CORE, MARGIN, OFFSETS, STEP, STRIP_OFFSETS, Columns, along
 from .stack import Stack
 
-FEATURES = 69
+FEATURES = 71
 PLACEMENT = 7  # the last features, which say where in the patient a cell is
 _BINS = 24
 _T = STRIP_OFFSETS.astype(np.float32)
@@ -210,6 +210,8 @@ def _shape(columns: Columns, belief: _Belief) -> Iterator[np.ndarray]:
     yield np.broadcast_to(_T / 2, belief.beyond.shape)
     yield belief.beyond / 1.5
     yield 2 * np.log(belief.spread + 0.1) + 1
+    yield np.log(np.mean(belief.mean**2) + 0.1) + 0.7
+    yield 2 * np.mean(belief.mean)
     yield np.log(belief.areas + 0.1)
     yield np.clip(np.log(columns.roughness / (0.15 * columns.radius)), -1.8, 1) * 1.5
     yield 3 * np.log(columns.count * columns.spacing / (2 * np.pi * columns.radius))

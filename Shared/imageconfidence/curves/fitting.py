@@ -4,19 +4,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
 from ..progress import Progress, part, silent
 from . import network, prior, raster
 from .approximation import Approximation, Sites
-from .columns import CORE
+from .columns import CORE, OFFSETS, STEP
 from .evidence import CLUES, Reading, Stage, View, column_weight
 from .examples import Example
 from .features import PLACEMENT
 
 STAGES = 2
 _BATCH = 16
-_TAIL_WEIGHT = 0.12  # small is the log score, large the Brier score
+_TAIL_WEIGHT = 0.08  # small is the log score, large the Brier score
 _DECAY = 0.1
+_RIDGE = np.diag([0.1] * 6 + [15.0] * (CLUES - 6))  # the first clues are the telling ones
+_COVERAGE = 0.83  # a band that is just right on the examples is a little narrow on new cases
 _ROUGHNESS_MARGIN = 0.05  # log scale: guessing too smooth costs more than guessing too rough
 
 
@@ -31,13 +34,14 @@ class _Lesson:
         self.areas = np.minimum(columns.cell_areas()[:, CORE], 2) / columns.count
         self.sites = Sites.start(view.pins)
         self.rounds = 4
+        self._pixel = answer.stack.pixel / columns.roughness
 
     def gradient(self, parameters: network.Weights) -> network.Weights:
         view, weight = self.view, column_weight(self.view.columns)
         evaluation = network.Pass(parameters, view.features)
         covariance = prior.covariance(view.kernels, parameters["log_variances"])
         fit = Approximation(covariance, evaluation.costs * weight, self.sites, self.rounds)
-        self.rounds = 3  # the sites are kept from one visit to the next
+        self.rounds = 2  # the sites are kept from one visit to the next
         inside = fit.inside()
         by_inside = self.areas * (inside - self.truth) / (inside * (1 - inside) + _TAIL_WEIGHT)
         by_cost, by_prior = fit.gradient(by_inside)
@@ -45,6 +49,14 @@ class _Lesson:
         by_kernel = view.kernels.reshape(len(view.kernels), -1) @ by_prior.ravel()
         gradient["log_variances"] = by_kernel * np.exp(parameters["log_variances"])
         return gradient
+
+    def needed_widening(self, reading: Reading) -> np.ndarray:
+        """On a log scale, for each free column's truth to be in the band, to within its pixel."""
+        fit = reading.approximation
+        true_offsets = OFFSETS[0] + STEP * (self.truth.sum(axis=1) - 0.5)
+        spread = (true_offsets - fit.mean) / special.ndtri(0.9)
+        needed = np.maximum(spread**2 - (0.35 * self._pixel) ** 2, 1e-6) / fit.spread**2
+        return np.where(self.sites.pinned, np.nan, np.log(needed) / 2)
 
 
 def fit_stages(
@@ -72,17 +84,24 @@ def fit_stages(
         if start:
             stage = start[number]
         elif stages:
-            stage = stages[-1]
+            stage = replace(stages[-1], scale_weights=np.zeros(CLUES))
         else:
             variances = np.log(prior.INITIAL_VARIANCES)
             stage = Stage(network.initial_weights(rng), variances, np.zeros(CLUES))
         learning = part(report, 0.25, 0.9)
         stage = _descend(lessons, stage, epochs, rate, use_placement, rng, learning)
+        read = []
+        for k, lesson in enumerate(lessons):
+            report(0.9 + 0.1 * k / len(lessons), "Learning how far to trust it")
+            read.append(Reading(lesson.view, stage))
         if number + 1 < count:
-            for k, lesson in enumerate(lessons):
-                report(0.9 + 0.1 * k / len(lessons), "Learning how rough outlines are")
-                readings[k] = Reading(lesson.view, stage)
-            stage = _with_roughness(stage, examples, readings)
+            change = _roughness_change(stage, examples, read)
+        else:
+            change = _widening_change(stage, lessons, read)
+        stage = replace(stage, scale_weights=stage.scale_weights + change)
+        for k, reading in enumerate(read):
+            reading.stage, readings[k] = stage, reading
+        del read, lessons
         stages.append(stage)
     return tuple(stages)
 
@@ -108,7 +127,7 @@ def _descend(
         gradients = [lessons[k].gradient(parameters) for k in batch]
         # One hopeless example must not steer the whole batch.
         sizes = np.array([np.linalg.norm(gradient["first"]) for gradient in gradients]) + 1e-12
-        shares = np.minimum(1, 3 * np.median(sizes) / sizes) / len(batch)
+        shares = np.minimum(1, 6 * np.median(sizes) / sizes) / len(batch)
         now = rate * min(step / 15, 1) * (1 - (step - 1) / len(batches))
         for name, value in parameters.items():
             mean = np.tensordot(shares, [gradient[name] for gradient in gradients], 1)
@@ -122,20 +141,30 @@ def _descend(
     return replace(stage, weights=parameters, log_variances=log_variances)
 
 
-def _with_roughness(
-    stage: Stage, examples: Sequence[Example], readings: list[Reading | None]
-) -> Stage:
+def _roughness_change(
+    stage: Stage, examples: Sequence[Example], readings: Sequence[Reading]
+) -> np.ndarray:
     """Ridge regression for the true roughness, shrunk towards the stage's present weights."""
     pairs = [
         (reading.clues, np.log(example.true_roughness / reading.view.columns.roughness))
         for example, reading in zip(examples, readings, strict=True)
-        if reading and example.question.roughness is None
+        if example.question.roughness is None
     ]
     clues, target = (np.array(values) for values in zip(*pairs, strict=True))
-    penalty = np.diag([0.1] * 6 + [15.0] * (CLUES - 6))
-    residual = target + _ROUGHNESS_MARGIN - clues @ stage.roughness_weights
-    change = np.linalg.solve(clues.T @ clues + penalty, clues.T @ residual)
-    fitted = replace(stage, roughness_weights=stage.roughness_weights + change)
-    for reading in filter(None, readings):
-        reading.stage = fitted
-    return fitted
+    residual = target + _ROUGHNESS_MARGIN - clues @ stage.scale_weights
+    return np.linalg.solve(clues.T @ clues + _RIDGE, clues.T @ residual)
+
+
+def _widening_change(
+    stage: Stage, lessons: Sequence[_Lesson], readings: Sequence[Reading]
+) -> np.ndarray:
+    """Quantile regression for the widening that makes the 10-90% band hold the truth."""
+    clues = np.array([reading.clues for reading in readings])
+    needed = np.array([x.needed_widening(r) for x, r in zip(lessons, readings, strict=True)])
+    curvature, change = 0.5 * clues.T @ clues + _RIDGE, np.zeros(CLUES)
+    for _ in range(30):
+        given = clues @ (stage.scale_weights + change)
+        covered = np.nanmean(special.expit((given[:, None] - needed) / 0.05), axis=1)
+        shortfall = np.nan_to_num(_COVERAGE - covered)
+        change += np.linalg.solve(curvature, clues.T @ shortfall - _RIDGE @ change)
+    return change

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..progress import Progress, silent
-from . import chains, polygons
+from . import chains, crossings, polygons
 from .contour import SampledContour, spread_over
 from .diagnostics import assess
 from .evidence import Question, Reading
@@ -21,23 +21,21 @@ def sample_reading(
     progress: Progress = silent,
     preview: Callable[[SampledContour], None] | None = None,
 ) -> SampledContour:
-    view = reading.view
+    view, widening = reading.view, widening * reading.widening
     posterior = OffsetPosterior(reading.prior, reading.costs, view.pins)
 
     def contour(draws: chains.Draws) -> SampledContour:
-        centre = draws.states.mean(axis=0)
-
-        def vertices(chosen: np.ndarray) -> np.ndarray:
-            widened = centre + widening * (draws.states[chosen] - centre)
-            return view.columns.points(posterior.with_pins(widened))
-
-        chosen = _simple_draws(len(draws.states), samples, lambda k: view.splice.apply(vertices(k)))
-        points = vertices(chosen)
+        centre, chosen = draws.states.mean(axis=0), spread_over(len(draws.states), samples)
+        widened = centre + widening * (draws.states[chosen] - centre)
+        points = view.columns.points(posterior.with_pins(widened))
         probes = points.mean(axis=0)
+        curves = view.splice.apply(points).astype(np.complex64)
+        # Where columns run together at a tip, chords between them can form a sliver of a loop.
+        crossings.untangle(curves, view.splice.fixed)
         return SampledContour(
             question.stack,
             question.ring,
-            view.splice.apply(points).astype(np.complex64),
+            curves,
             view.splice.fixed,
             view.splice.apply(probes)[view.splice.fixed],
             draws.energies[chosen],
@@ -56,14 +54,3 @@ def sample_reading(
     batch.warm_up()
     show = (lambda draws: preview(contour(draws))) if preview else None
     return contour(chains.run(batch, samples, progress, show))
-
-
-def _simple_draws(total: int, count: int, curves: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """Draws spread over the run, with spare ones in place of those whose curves cross themselves."""
-    chosen = spread_over(total, count)
-    crossed = np.flatnonzero(~polygons.are_simple(curves(chosen).astype(np.complex64)))
-    spare = np.setdiff1d(np.arange(total), chosen)
-    spare = spare[spread_over(len(spare), 3 * len(crossed))]
-    spare = spare[polygons.are_simple(curves(spare).astype(np.complex64))][: len(crossed)]
-    chosen[crossed[: len(spare)]] = spare
-    return chosen

@@ -40,7 +40,7 @@ class CurveModel:
             {
                 **{name: _short(values) for name, values in stage.weights.items()},
                 "log_variances": _short(stage.log_variances),
-                "roughness_weights": _short(stage.roughness_weights),
+                "scale_weights": _short(stage.scale_weights),
             }
             for stage in self.stages
         ]
@@ -54,7 +54,7 @@ class CurveModel:
             Stage(
                 {name: _array(stage[name], shape) for name, shape in network.SHAPES.items()},
                 _array(stage["log_variances"], (len(prior.INITIAL_VARIANCES),), 20),
-                _array(stage["roughness_weights"], (CLUES,)),
+                _array(stage["scale_weights"], (CLUES,)),
             )
             for stage in content["stages"]
         )

@@ -1,7 +1,7 @@
 """Chains on a curve's offsets along columns.
 
-The posterior is a Gaussian prior times exp(-cost) on each column. It is written as a nearby Gaussian
-times what that leaves out, and the chains move in the coordinates that make that Gaussian white.
+The posterior is a Gaussian prior times exp(-cost) on each column. The chains move in coordinates
+that make a nearby Gaussian white, so one step size suits smooth and fine changes alike.
 """
 
 import numpy as np
@@ -11,10 +11,13 @@ from .approximation import Sites
 from .chains import StepSize, accept
 from .columns import OFFSETS, REACH, STEP
 
-_FINE = 8  # table entries per step of the columns
+_FINE = 16  # table entries per step of the columns
 _FINE_OFFSETS = np.linspace(-REACH, REACH, _FINE * (len(OFFSETS) - 1) + 1)
-_REFINE = CubicSpline(OFFSETS, np.eye(len(OFFSETS)))(_FINE_OFFSETS).T
-_LOOSENING = 0.85  # a Gaussian that is a little too wide mixes better than one too narrow
+_SPLINE = CubicSpline(OFFSETS, np.eye(len(OFFSETS)))
+_REFINE = _SPLINE(_FINE_OFFSETS).T
+_REFINE_SLOPE = _SPLINE(_FINE_OFFSETS, 1).T * (abs(_FINE_OFFSETS) < REACH)
+_TRAVEL = 3.0  # per glide, in standard deviations
+_MOST_LEAPS = 24
 
 
 class OffsetPosterior:
@@ -26,12 +29,19 @@ class OffsetPosterior:
         self.precision = joint[:, self.free]
         self.shift = -joint[:, ~self.free] @ pins[~self.free]
         self._table = (costs[self.free] @ _REFINE).astype(np.float32).ravel()
+        self._slopes = (costs[self.free] @ _REFINE_SLOPE).astype(np.float32).ravel()
         self._rows = np.arange(self.free.sum()) * len(_FINE_OFFSETS)
 
-    def cost(self, offsets: np.ndarray) -> np.ndarray:
+    def _entries(self, offsets: np.ndarray) -> np.ndarray:
         place = offsets * np.float32(_FINE / STEP) + np.float32(REACH * _FINE / STEP + 0.5)
         np.minimum(np.maximum(place, 0, out=place), len(_FINE_OFFSETS) - 1, out=place)
-        return self._table.take(place.astype(np.intp) + self._rows).sum(axis=-1)
+        return place.astype(np.intp) + self._rows
+
+    def cost(self, offsets: np.ndarray) -> np.ndarray:
+        return self._table.take(self._entries(offsets)).sum(axis=-1)
+
+    def slope(self, offsets: np.ndarray) -> np.ndarray:
+        return self._slopes.take(self._entries(offsets))
 
     def energy(self, offsets: np.ndarray) -> np.ndarray:
         pull = (offsets @ self.precision / 2 - self.shift) * offsets
@@ -45,76 +55,70 @@ class OffsetPosterior:
 
 class OffsetChains:
     def __init__(
-        self, posterior: OffsetPosterior, sites: Sites, rng: np.random.Generator, count: int = 32
+        self, posterior: OffsetPosterior, sites: Sites, rng: np.random.Generator, count: int = 48
     ) -> None:
         self.posterior, self.count, self._rng = posterior, count, rng
-        precision, shift = sites.precision[posterior.free], sites.shift[posterior.free]
-        size = len(precision)
-        centre = np.linalg.solve(posterior.precision + np.diag(precision), posterior.shift + shift)
-        precision = precision * _LOOSENING
-        tight = posterior.precision + np.diag(precision)
-        values, vectors = np.linalg.eigh(tight)
-        # The symmetric root keeps each white coordinate local to its own column.
-        self._colour = ((vectors / np.sqrt(values)) @ vectors.T).astype(np.float32)
-        self.whiten = (vectors * np.sqrt(values)) @ vectors.T
-        self.centre = centre.astype(np.float32)
-        self._half_precision = (precision / 2).astype(np.float32)
-        self._shift = (tight @ centre - posterior.shift).astype(np.float32)
-        shapes = np.concatenate([np.linalg.inv(posterior.precision), self._colour @ self._colour])
-        shapes = shapes @ self.whiten
+        tight = posterior.precision + np.diag(sites.precision[posterior.free])
+        centre = np.linalg.solve(tight, posterior.shift + sites.shift[posterior.free])
+        whiten = np.linalg.cholesky(tight)
+        colour = np.linalg.inv(whiten)
+        self._colour, self._centre = colour.astype(np.float32), centre.astype(np.float32)
+        # The prior's energy in white coordinates, where single precision is enough for it.
+        self._stiffness = (colour @ posterior.precision @ colour.T).astype(np.float32)
+        self._tilt = (colour @ (posterior.precision @ centre - posterior.shift)).astype(np.float32)
+        shapes = np.linalg.inv(posterior.precision) @ whiten
+        shapes = np.concatenate([shapes, colour.T])
         self._bumps = (shapes / np.linalg.norm(shapes, axis=1, keepdims=True)).astype(np.float32)
-        gap = abs(np.arange(size)[:, None] - np.arange(size))
-        self._apart = np.minimum(gap, size - gap).astype(np.float32)
-        self._arc = StepSize(size / 4, highest=2 * size, target=0.4)  # a width, in columns
-        self.start(1.2 * rng.standard_normal((count, size), np.float32))
-
-    def start(self, white: np.ndarray) -> None:
-        self._white = white.astype(np.float32)
-        self._remainder = self._left_out(self._white)
+        self._leap = StepSize(0.35, highest=0.7, target=0.75)
+        self._white = 1.3 * rng.standard_normal((count, len(centre)), np.float32)
+        self._energy = self._energy_of(self._white)
 
     @property
     def offsets(self) -> np.ndarray:
-        return self._white @ self._colour + self.centre
+        return self._white @ self._colour + self._centre
 
-    def _left_out(self, white: np.ndarray) -> np.ndarray:
-        offsets = white @ self._colour + self.centre
-        gaussian = (offsets * offsets) @ self._half_precision - offsets @ self._shift
-        return self.posterior.cost(offsets) - gaussian
+    def _energy_of(self, white: np.ndarray) -> np.ndarray:
+        pull = np.einsum("cn,cn->c", white @ self._stiffness / 2 + self._tilt, white)
+        return self.posterior.cost(white @ self._colour + self._centre) + pull
+
+    def _gradient(self, white: np.ndarray) -> np.ndarray:
+        slope = self.posterior.slope(white @ self._colour + self._centre)
+        return slope @ self._colour.T + white @ self._stiffness + self._tilt
 
     def _try(self, white: np.ndarray, log_ratio: np.ndarray | float) -> np.ndarray:
-        remainder = self._left_out(white)
-        accepted = accept(self._remainder - remainder + log_ratio, self._rng)
+        energy = self._energy_of(white)
+        accepted = accept(self._energy - energy + log_ratio, self._rng)
         np.copyto(self._white, white, where=accepted[:, None])
-        np.copyto(self._remainder, remainder, where=accepted)
+        np.copyto(self._energy, energy, where=accepted)
         return accepted
 
-    def refresh_arc(self) -> np.ndarray:
-        """Redraw an arc from the Gaussian. That keeps the Gaussian, so only the rest is judged."""
-        place, width = self._rng.random((2, self.count, 1), np.float32)
-        apart = self._apart[(place[:, 0] * len(self._apart)).astype(np.intp) % len(self._apart)]
-        keep = np.minimum((apart + 0.5) / ((0.3 + width) * np.float32(self._arc.value)), 1) ** 4
-        noise = self._rng.standard_normal(keep.shape, np.float32)
-        return self._try(keep * self._white + np.sqrt(1 - keep * keep) * noise, 0.0)
+    def glide(self) -> np.ndarray:
+        """Hamiltonian Monte Carlo. Each chain has its own leap, so none stays stuck on a cliff."""
+        leap = self._leap.value * (0.5 + 0.7 * self._rng.random((self.count, 1), np.float32))
+        start = self._rng.standard_normal(self._white.shape, np.float32)
+        momentum = start - leap / 2 * self._gradient(self._white)
+        white = self._white + leap * momentum
+        for _ in range(min(round(_TRAVEL / self._leap.value), _MOST_LEAPS) - 1):
+            momentum -= leap * self._gradient(white)
+            white += leap * momentum
+        momentum -= leap / 2 * self._gradient(white)
+        return self._try(white, np.einsum("cn,cn->c", start - momentum, start + momentum) / 2)
 
     def push_bump(self) -> np.ndarray:
-        """A symmetric push with long tails, to reach an edge that the Gaussian overlooks."""
+        """A symmetric push with long tails, to jump between two edges that compete."""
         bumps = self._bumps[self._rng.integers(len(self._bumps), size=self.count)]
-        size = self._rng.laplace(0, 2.5, self.count).astype(np.float32)
-        rise = size * (np.einsum("cn,cn->c", bumps, self._white) + size / 2)
-        return self._try(self._white + size[:, None] * bumps, -rise)
+        size = self._rng.laplace(0, 3, (self.count, 1)).astype(np.float32)
+        return self._try(self._white + size * bumps, 0.0)
 
-    def advance(self, adapt: bool = False) -> None:
-        for _ in range(max(2, len(self._apart) // 20)):
-            for _ in range(3):
-                accepted = self.refresh_arc()
-            self.push_bump()
-            if adapt:
-                self._arc.adapt(accepted)
+    def advance(self) -> None:
+        self.glide()
+        self.push_bump()
 
     def warm_up(self) -> None:
-        for _ in range(12):
-            self.advance(adapt=True)
+        for _ in range(16):
+            self._leap.adapt(self.glide())
+            self.push_bump()
 
     def draw(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         offsets = self.offsets
-        return offsets, self._remainder + (self._white**2).sum(axis=1) / 2, offsets
+        return offsets, self._energy.copy(), offsets

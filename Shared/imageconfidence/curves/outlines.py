@@ -11,7 +11,7 @@ from scipy import ndimage
 from .. import limits
 from ..errors import InputError
 from ..images import apply_matrix, index_to_world, require_image
-from . import polygons, raster
+from . import crossings, polygons, raster
 from .stack import Stack, Window
 
 Outline = sitk.Image | np.ndarray | Sequence[Any] | Mapping[int, Any]
@@ -201,7 +201,7 @@ def _read_polygons(
             raise InputError("The outline lies outside the image.")
         polygon = polygon[abs(polygons.edges(polygon)) > 1e-9]
         checked = polygon[:: len(polygon) // 2000 + 1]
-        if len(polygon) > 3 and not polygons.are_simple(checked[None])[0]:
+        if len(polygon) > 3 and not crossings.are_simple(checked[None])[0]:
             raise InputError("The outline crosses itself.")
         if len(polygon) < 3 or abs(polygons.area(polygon)) < 0.5 * stack.pixel**2:
             raise InputError("The outline encloses less than one pixel of the slice.")

@@ -7,20 +7,20 @@ import numpy as np
 
 from ..errors import InputError
 from ..progress import Progress, part, silent
-from . import chains, constraints, outlines, polygons
+from . import chains, constraints, crossings, outlines, polygons
 from .contour import SampledContour, spread_over
 from .evidence import Question
 from .histograms import HistogramModel
 from .outlines import Ring
 from .pixel_posterior import PixelPosterior, RegionCost
-from .polygon_chains import PolygonChains
+from .polygon_chains import SMALLEST_AREA, PolygonChains
 from .polygon_moves import Move, all_moves
 from .stack import Stack
 
 CHAINS = 48
 _EDGE = 2.5  # pixels
 _VERTICES = (24, 160)
-_COOLING = (0.15, 0.15, 0.2, 0.3, 0.45, 0.7)
+_COOLING = (0.15, 0.15, 0.2, 0.25, 0.35, 0.5, 0.7)
 _MOST_ROUNDS = 40
 _SWEEPS_PER_ROUND = 30
 
@@ -97,7 +97,8 @@ def warm_up(
     history: list[np.ndarray] = []
 
     def build(coldness: float) -> PolygonChains:
-        posterior = PixelPosterior(region, weight, fixed)
+        # The length prior is eased more than the image, so that a hot curve grows.
+        posterior = PixelPosterior(region, weight * coldness**0.5, fixed)
         posterior.coldness = np.float32(coldness)
         built = PolygonChains(posterior, moves(fixed, weight), curves.T, rng)
         for k, move in enumerate(built.moves):
@@ -107,6 +108,8 @@ def warm_up(
     for number in range(_MOST_ROUNDS):
         curves, fixed = _respace(curves, fixed)
         batch = build(cooling[number] if number < len(cooling) else 1.0)
+        if number < len(cooling):  # a hot seed would otherwise shrink away before it found anything
+            batch.smallest_area = 0.8 * float(polygons.area(start)) / pixel**2
         for sweep in range(_SWEEPS_PER_ROUND):
             progress((number + sweep / _SWEEPS_PER_ROUND) / (number + 6), "Warming up")
             batch.sweep(adapt=True)
@@ -137,7 +140,7 @@ def _through_constraints(
     places = [polygons.nearest_on(outline, path)[1] for path in paths]
     splice = constraints.Splice(len(outline), paths, places)
     start, fixed = splice.apply(outline), splice.fixed
-    if not polygons.are_simple(start[None])[0]:
+    if not crossings.are_simple(start[None])[0]:
         raise InputError(
             "No simple curve near the outline passes through these pins and stretches."
         )
@@ -164,8 +167,9 @@ def _respace(curves: np.ndarray, fixed: np.ndarray) -> tuple[np.ndarray, np.ndar
         for piece, count in zip(pieces, counts, strict=True)
     ]
     result = np.concatenate(respaced, axis=1)
-    simple = polygons.are_simple(result)
-    if simple.any():  # cutting a corner can make a narrow neck cross
-        result[~simple] = result[simple.argmax()]
+    # Cutting a corner can make a narrow neck cross, and a chain that found nothing collapses.
+    sound = crossings.are_simple(result) & (polygons.area(result) > 4 * SMALLEST_AREA)
+    if sound.any():
+        result[~sound] = np.resize(result[sound], result[~sound].shape)
     starts = np.isin(np.arange(counts.sum()), np.cumsum(counts) - counts)
     return result, starts & fixed.any()

@@ -54,20 +54,24 @@ def random_scene(rng: np.random.Generator) -> tuple[sitk.Image, sitk.Image]:
     radius = np.exp(rng.uniform(np.log(6), np.log(45)))
     shape = (int(5 * radius) + 16,) * 2
     y, x = (np.indices(shape) - shape[0] / 2) / radius
-    stretch = rng.uniform(1, 1.45)
+    stretch = max(1, rng.uniform(0.85, 1.45))
     level = np.hypot(x / stretch, y * stretch) - 1
     wobble = smooth_noise(shape, radius * rng.uniform(0.2, 0.7), rng)
-    level += rng.uniform(0, 0.14) * wobble
+    plain = rng.random() < 0.4
+    level += max(0, rng.uniform(-0.05, 0.14)) * wobble
     pixels = np.zeros(shape)
-    for _ in range(rng.integers(0, 4)):
+    for _ in range(0 if plain else rng.integers(0, 4)):
         patch = smooth_noise(shape, radius * rng.uniform(0.15, 0.8), rng) > rng.uniform(0.3, 1.5)
         pixels[patch] = rng.normal(0.4, 0.9)
     pixels[level < 0] = 1
-    if rng.random() < 0.25:
-        pixels[(level >= 0) & (level < rng.uniform(0.05, 0.25))] = rng.normal(0, 1)
-    pixels += rng.uniform(0, 0.25) * smooth_noise(shape, radius * rng.uniform(0.05, 0.6), rng)
-    pixels = ndimage.gaussian_filter(pixels, rng.uniform(0, 1.5))
-    noise = np.exp(rng.uniform(np.log(0.02), np.log(1.5)))
-    pixels += noise * smooth_noise(shape, rng.choice([0, 0, 0.6, 1]), rng)
+    if rng.random() < 0.25:  # a rim
+        pixels[(level >= 0) & (level < rng.uniform(0.05, 0.3))] = rng.normal(0, 1)
+    elif rng.random() < 0.15:  # hollow
+        pixels[level < -rng.uniform(0.2, 0.6)] = 0
+    if not plain:
+        pixels += rng.uniform(0, 0.25) * smooth_noise(shape, radius * rng.uniform(0.05, 0.6), rng)
+    pixels = ndimage.gaussian_filter(pixels, max(0, rng.uniform(-0.7, 1.5)))
+    noise = np.exp(rng.uniform(np.log(0.03), np.log(radius / 10))) * (rng.random() > 0.1)
+    pixels += noise * smooth_noise(shape, rng.choice([0, 0, 0, 0.6, 1]), rng)
     image = sitk.GetImageFromArray((pixels * rng.choice([-1, 1])).astype(np.float32))
     return image, image_like((level < 0).astype(np.uint8), image)

@@ -5,12 +5,13 @@ from typing import Protocol
 
 import numpy as np
 
-from . import polygons
+from . import crossings, polygons
 from .chains import accept
 from .polygon_moves import Move
 
 _PROBES = 32
 _MOVES_PER_CHECK = 6
+SMALLEST_AREA = 4.0  # pixels
 
 
 class Posterior(Protocol):
@@ -32,6 +33,7 @@ class PolygonChains:
         self.curves = np.ascontiguousarray(curves, np.complex64)
         self.count: int = curves.shape[1]
         self.sweeps_per_draw = sweeps_per_draw
+        self.smallest_area = SMALLEST_AREA
         self.terms = posterior.terms(self.curves)
         typical = np.argsort(polygons.area(self.curves.T))[self.count // 2]
         self.probes = polygons.resample(self.curves[:, typical], _PROBES).astype(np.complex64)
@@ -58,7 +60,8 @@ class PolygonChains:
             accepted = self.apply(self.moves[choice])
             if adapt:
                 self.moves[choice].step.adapt(accepted)
-        valid = polygons.are_simple(self.curves.T) & (polygons.area(self.curves.T) > 0)
+        valid = crossings.are_simple(self.curves.T)
+        valid &= polygons.area(self.curves.T) > self.smallest_area
         if not valid.all():
             self.curves = np.where(valid, self.curves, curves)
             self.terms = np.where(valid, self.terms, terms)

@@ -82,29 +82,3 @@ def distance_to(polygon: np.ndarray, points: np.ndarray) -> np.ndarray:
 def contains(polygon: np.ndarray, point: complex) -> bool:
     relative = polygon - point
     return bool(abs(np.angle(np.roll(relative, -1) * relative.conj()).sum()) > np.pi)
-
-
-def are_simple(polygons: np.ndarray) -> np.ndarray:
-    """Whether each polygon of a stack shaped (polygon, vertex) is free of self-crossings."""
-    # One that circles its centre once, always the same way, is simple: most are settled so.
-    spokes = polygons - polygons.mean(axis=1, keepdims=True)
-    following = np.roll(spokes, -1, axis=1)
-    turns = ((spokes.imag < 0) & (following.imag >= 0)).sum(axis=1)
-    simple = (cross(spokes, following) > 0).all(axis=1) & (turns == 1)
-    rest = np.flatnonzero(~simple)
-    batch = max(1, 500_000 // polygons.shape[1] ** 2)
-    for start in range(0, len(rest), batch):
-        chosen = rest[start : start + batch]
-        simple[chosen] = ~_cross_themselves(spokes[chosen])
-    return simple
-
-
-def _cross_themselves(polygons: np.ndarray) -> np.ndarray:
-    count = polygons.shape[1]
-    sides, closed = edges(polygons), np.concatenate([polygons, polygons[:, :1]], axis=1)
-    lines = np.stack([-sides.imag, sides.real, -cross(sides, polygons)], axis=2)
-    left = lines @ np.stack([closed.real, closed.imag, np.ones_like(closed.real)], axis=1) > 0
-    straddles = left[:, :, 1:] != left[:, :, :-1]
-    apart = np.triu(np.ones((count, count), bool), 2)
-    apart[0, -1] = False
-    return (straddles & straddles.transpose(0, 2, 1) & apart).any(axis=(1, 2))

@@ -23,6 +23,21 @@ def largest_piece(mask: np.ndarray) -> np.ndarray:
     return ndimage.binary_fill_holes(pieces == np.argmax(np.bincount(pieces.ravel())[1:]) + 1)
 
 
+def _slope(distance: np.ndarray) -> np.ndarray:
+    slope = np.array(np.gradient(ndimage.gaussian_filter(distance, 2)))
+    return slope / abs(slope).max()
+
+
+def ellipse_like(boundary: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """An ellipse of about the boundary's shape, a little off in size and place."""
+    terms = np.fft.fft(polygons.resample(boundary, 64))
+    terms[2:-1] = 0
+    terms[0] += 0.08 * abs(terms[1]) * complex(*rng.normal(size=2))
+    terms[-1] *= rng.uniform(0.5, 1.1)
+    terms[1:] *= rng.lognormal(0, 0.16)
+    return np.fft.ifft(terms)
+
+
 def roughen(
     mask: np.ndarray, spacing: tuple[float, float], amount: float, rng: np.random.Generator
 ) -> np.ndarray:
@@ -32,9 +47,10 @@ def roughen(
     box = raster.bounding_box(mask, int(pixels.max()) + 2)
     distance = raster.signed_distance(mask[box], spacing)
     error = smooth_noise(distance.shape, pixels * rng.uniform(0.3, 0.7), rng)
-    if rng.random() < 0.2:  # drawn generously, or tightly
-        error += rng.normal(0, 1.2)
-    if rng.random() < 0.25:  # with a shaky hand
+    if rng.random() < 0.3:  # drawn generously or tightly, or beside the structure
+        error = error * rng.uniform(0, 1.2) ** 2 + rng.normal()
+        error += rng.choice([0, 1.5]) * np.tensordot(rng.normal(size=2), _slope(distance), 1)
+    if rng.random() < 0.2:  # with a shaky hand
         error += rng.uniform(0.1, 0.6) * smooth_noise(distance.shape, pixels * 0.12, rng)
     on_boundary = abs(distance) < max(spacing)
     error *= amount * radius / np.sqrt(np.mean(error[on_boundary] ** 2))

@@ -83,9 +83,11 @@ class Stack:
         (column, columns), (row, rows) = spans
         return Window(column, row, (rows, columns), self.spacing)
 
-    def holds(self, points: np.ndarray) -> np.ndarray:
-        pixels, (rows, columns) = self.whole.to_pixels(points) + (0.5 + 0.5j), self.whole.shape
-        return (abs(2 * pixels.real - columns) <= columns) & (abs(2 * pixels.imag - rows) <= rows)
+    def holds(self, points: np.ndarray, inset: float = 0.0) -> np.ndarray:
+        """Whether each point is inside the slice by at least `inset` pixels."""
+        rows, columns = self.whole.shape
+        away = self.whole.to_pixels(points) - complex(columns - 1, rows - 1) / 2
+        return (abs(away.real) <= columns / 2 - inset) & (abs(away.imag) <= rows / 2 - inset)
 
     def locate_block(self, voxels: np.ndarray, corner: tuple[int, ...]) -> tuple[int, Window]:
         """The first slice and the window of a block whose first image index is `corner`."""

@@ -29,6 +29,7 @@ def train_curve_model(
     *,
     axis: int | None = None,
     outlines: int = 600,
+    start: CurveModel | None = None,
     seed: int = 0,
     progress: Progress = silent,
 ) -> CurveModel | HistogramModel:
@@ -51,6 +52,7 @@ def train_curve_model(
         return _learn_histograms(cases, finished)
 
     groups, left_out = _groups(finished)
+    first = (start or default_model()).stages
     rng = np.random.default_rng(seed)
     folds: list[list[Example]] = [[] for _ in range(min(_FOLDS, len(groups)))]
     for number in range(max(outlines, len(groups))):
@@ -61,11 +63,11 @@ def train_curve_model(
     for number, fold in enumerate(folds):
         report = part(part(progress, 0.05, 0.75), number / len(folds), (number + 1) / len(folds))
         rest = [example for other in folds if other is not fold for example in other]
-        stages = adapt(default_model().stages, rest, seed, part(report, 0, 0.8))
+        stages = adapt(first, rest, seed, part(report, 0, 0.8))
         trials.append(calibration.try_out(stages, fold[:60], seed, part(report, 0.8, 1)))
     everything = [example for fold in folds for example in fold]
     return CurveModel(
-        adapt(default_model().stages, everything, seed, part(progress, 0.75, 1)),
+        adapt(first, everything, seed, part(progress, 0.75, 1)),
         calibration.widening_for([trial for fold in trials for trial in fold]),
         calibration.validate(trials, left_out),
     )

@@ -1,0 +1,57 @@
+"""Finding and removing self-crossings in a stack of polygons shaped (polygon, vertex)."""
+
+import numpy as np
+
+from .polygons import cross, edges, unit
+
+_TOLERANCE = 1e-3  # of an edge's length, so that points in line do not cross by rounding
+
+
+def are_simple(polygons: np.ndarray) -> np.ndarray:
+    return _widest_loops(polygons)[1] == 0
+
+
+def untangle(polygons: np.ndarray, fixed: np.ndarray) -> None:
+    """Replace each loop by a straight run of vertices, in place. Fixed vertices stay."""
+    suspects, count = np.arange(len(polygons)), polygons.shape[1]
+    for _ in range(8):
+        first, span = _widest_loops(polygons[suspects])
+        suspects, first, span = (values[span > 0, None] for values in (suspects, first, span))
+        if len(suspects) == 0:
+            return
+        start, end = polygons[suspects, first], polygons[suspects, (first + span + 1) % count]
+        through = (np.arange(count) - first) % count / (span + 1)
+        suspects = suspects[:, 0]
+        straight = start + through * (end - start)
+        polygons[suspects] = np.where((through < 1) & ~fixed, straight, polygons[suspects])
+
+
+def _widest_loops(polygons: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each polygon, an edge that is crossed and how many edges on the other is, or 0."""
+    total, count = polygons.shape
+    first, span = np.zeros((2, total), np.intp)
+    # One that circles its centre once, always the same way, is simple: most are settled so.
+    spokes = polygons - polygons.mean(axis=1, keepdims=True)
+    following = np.roll(spokes, -1, axis=1)
+    turns = ((spokes.imag < 0) & (following.imag >= 0)).sum(axis=1)
+    rest = np.flatnonzero(~(cross(spokes, following) > 0).all(axis=1) | (turns != 1))
+    batch = max(1, 200_000 // count**2)
+    for start in range(0, len(rest), batch):
+        chosen = rest[start : start + batch]
+        which, one, other = np.unravel_index(
+            np.flatnonzero(_crossing_edges(spokes[chosen])), (len(chosen), count, count)
+        )
+        ahead = (other - one) % count
+        order = np.argsort(ahead)
+        order = order[(ahead[order] > 1) & (ahead[order] <= count // 2)]
+        first[chosen[which[order]]], span[chosen[which[order]]] = one[order], ahead[order]
+    return first, span
+
+
+def _crossing_edges(polygons: np.ndarray) -> np.ndarray:
+    sides, closed = edges(polygons), np.concatenate([polygons, polygons[:, :1]], axis=1)
+    slack, sides = _TOLERANCE * abs(sides).mean(), unit(sides)
+    lines = np.stack([-sides.imag, sides.real, -cross(sides, polygons) - slack], axis=2)
+    left = lines @ np.stack([closed.real, closed.imag, np.ones_like(closed.real)], axis=1) > 0
+    straddles = left[:, :, 1:] != left[:, :, :-1]
+    return straddles & straddles.transpose(0, 2, 1)

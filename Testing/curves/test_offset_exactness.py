@@ -1,0 +1,93 @@
+"""The moves on offsets keep targets whose answers are known without them."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from imageconfidence.curves import evidence, outlines, prior
+from imageconfidence.curves.approximation import Approximation, Sites
+from imageconfidence.curves.columns import OFFSETS, build_columns
+from imageconfidence.curves.model import default_model
+from imageconfidence.curves.offset_chains import OffsetChains, OffsetPosterior
+from imageconfidence.curves.phantoms import blob_slice
+
+COUNT = 12
+FREE = np.full(COUNT, np.nan)
+PINNED = np.where(np.isin(np.arange(COUNT), [0, 5, 6]), 0.7, np.nan)
+
+
+@pytest.fixture(scope="module")
+def covariance():
+    circle = 10 * np.exp(2j * np.pi * np.arange(40) / 40)
+    kernels = prior.kernels(build_columns(circle, 1.5, 10, COUNT))
+    return prior.covariance(kernels, np.log(prior.INITIAL_VARIANCES))
+
+
+def make_chains(covariance, costs, pins, rng, count):
+    fit = Approximation(covariance, costs, Sites.start(pins))
+    return OffsetChains(OffsetPosterior(covariance, costs, pins), fit.sites, rng, count)
+
+
+def prior_draws(covariance, pins, count, rng):
+    draws = rng.multivariate_normal(np.zeros(len(pins)), covariance, count)
+    held = ~np.isnan(pins)
+    gain = np.linalg.solve(covariance[np.ix_(held, held)], covariance[held])
+    return (draws + (pins[held] - draws[:, held]) @ gain)[:, ~held]
+
+
+def disagreement(chains, draws, energy):
+    """With importance sampling, in standard errors, over every offset's first two moments."""
+    weights = np.exp(energy.min() - energy)
+    weights /= weights.sum()
+    found, known = (np.hstack([x, x**2]) for x in (chains.offsets, draws))
+    error = found.std(axis=0) * np.sqrt(1 / chains.count + (weights**2).sum())
+    return (abs(found.mean(axis=0) - weights @ known) / error).max()
+
+
+def two_edges(offsets):
+    return 0.45 * np.cos(3.5 * offsets) + 0.1 * (offsets - 0.5) ** 2
+
+
+@pytest.mark.parametrize("pins", [FREE, PINNED], ids=["free", "pinned"])
+@pytest.mark.parametrize("move", ["glide", "push_bump"])
+def test_each_move_alone_reaches_what_importance_sampling_gives(covariance, move, pins):
+    rng = np.random.default_rng(0)
+    chains = make_chains(covariance, np.tile(two_edges(OFFSETS), (COUNT, 1)), pins, rng, 3000)
+    draws = prior_draws(covariance, pins, 200_000, rng)
+    energy = two_edges(draws).sum(axis=1)
+    assert disagreement(chains, draws, energy) > 6  # the chains start in the wrong place
+    for _ in range(600 if move == "push_bump" else 40):
+        getattr(chains, move)()
+    assert disagreement(chains, draws, energy) < 4.5
+
+
+def test_the_default_models_own_energy_is_sampled_exactly():
+    rng, phantom = np.random.default_rng(1), blob_slice()
+    stack, (ring,), _ = outlines.read_outline(phantom.image, phantom.outline, None)
+    question = evidence.Question(stack, ring, [ring.polygon[:1]])
+    reading = evidence.read(question, default_model().stages)
+    costs, pins = reading.costs / 12, reading.view.pins  # weak enough for importance sampling
+    chains = make_chains(reading.prior, costs, pins, rng, 1000)
+    for _ in range(3):
+        chains.warm_up()
+    draws = prior_draws(reading.prior, pins, 100_000, rng)
+    rows = zip(draws.T, costs[np.isnan(pins)], strict=True)
+    energy = np.sum([np.interp(offsets, OFFSETS, row) for offsets, row in rows], axis=0)
+    assert disagreement(chains, draws, energy) < 4.5
+    assert disagreement(chains, draws, 0 * energy) > 6
+
+
+def test_simulation_based_calibration_passes(covariance):
+    """Each column sees its offset, or with odds of 3 in 10 a false edge."""
+    rng, ranks = np.random.default_rng(2), []
+    for truth in prior_draws(covariance, FREE, 200, rng):
+        seen = np.where(rng.random(COUNT) < 0.3, rng.normal(0, 2, COUNT), rng.normal(truth, 0.4))
+        seen = seen[:, None]
+        costs = -np.log(0.3 * stats.norm.pdf(seen, 0, 2) + 0.7 * stats.norm.pdf(seen, OFFSETS, 0.4))
+        chains = make_chains(covariance, costs, FREE, rng, 7)
+        chains.warm_up()
+        both = np.vstack([truth, chains.offsets])
+        summaries = np.array([both[:, 0], both.mean(axis=1), chains.posterior.energy(both)])
+        ranks.append((summaries[:, 1:] < summaries[:, :1]).sum(axis=1))
+    for rank in np.transpose(ranks):
+        assert stats.chisquare(np.bincount(rank, minlength=8)).pvalue > 1e-4

@@ -1,0 +1,132 @@
+"""Effective samples per second: our moves, the paper's move alone, and emcee, on one posterior."""
+
+import time
+from collections.abc import Callable
+
+import emcee
+import numpy as np
+import SimpleITK as sitk
+
+from curves_tasks import arguments, as_images, print_header, print_row, rough_tasks
+from imageconfidence import sample_curves
+from imageconfidence.curves import chains, evidence, outlines, paper_sampler
+from imageconfidence.curves.diagnostics import WORST_SHARE, effective_size_and_r_hat
+from imageconfidence.curves.model import default_model
+from imageconfidence.curves.offset_chains import OffsetChains, OffsetPosterior
+from imageconfidence.curves.polygon_chains import PolygonChains
+from imageconfidence.curves.polygon_moves import PaperMove, smoothing_matrix
+
+WANTED = 1000
+
+
+def seconds_needed(advance: Callable[[], np.ndarray], budget: float) -> float:
+    """CPU time to 1,000 effective samples, 400 at the worst place, from the rate over a run.
+
+    Chains too slow to mix within the budget still count one sample each, which flatters them.
+    """
+    trace, start = [], time.process_time()
+    while time.process_time() - start < budget:
+        trace.append(advance())
+    spent = time.process_time() - start
+    effective, _ = effective_size_and_r_hat(np.array(trace[:: len(trace) // 2000 + 1]))
+    return spent * max(WANTED / np.median(effective), WORST_SHARE * WANTED / effective.min())
+
+
+def on_phantom(budget: float) -> None:
+    """The paper's posterior on a 256x256 slice whose noise is three times its contrast."""
+    rng = np.random.default_rng(0)
+    y, x = np.indices((256, 256)) - 128
+    truth = np.hypot(x, y) < 45 + 6 * np.cos(3 * np.arctan2(y, x))
+    pixels = truth + 3 * rng.standard_normal(truth.shape)
+    images = (sitk.GetImageFromArray(a) for a in (pixels, truth.astype(np.uint8)))
+    stack, (ring,), _ = outlines.read_outline(*images, None)
+    question, costs = evidence.Question(stack, ring), (0.5 - pixels) / 9
+    ours, fixed, _ = paper_sampler.warm_up(question, costs, 0.5, rng)
+
+    def needed(batch: PolygonChains, seconds: float) -> float:
+        return seconds_needed(lambda: (batch.advance(), batch.draw()[2])[1], seconds)
+
+    our_time, theirs = needed(ours, budget), {}
+    for width in (1, 2, 4):
+        move = PaperMove(fixed, 0.5, width)
+        batch = PolygonChains(ours.posterior, [move], ours.curves, rng)
+        for _ in range(40):
+            batch.sweep(adapt=True)
+        theirs[width] = needed(batch, 3 * budget)
+    print_header(["Phantom, the paper's posterior", "CPU time", "Against ours"])
+    print_row("All moves", f"{our_time:.2f} s", "")
+    for width, seconds in theirs.items():
+        name = f"The paper's move alone, kernel of {width} vertices"
+        print_row(name, f"{seconds:.1f} s", f"{seconds / our_time:.0f}x")
+
+
+def paper_move_on_offsets(posterior, start, width: float, rng) -> Callable[[], np.ndarray]:
+    """The paper's smooth push along the columns. Its drift is the offsets' own curvature."""
+    smooth = smoothing_matrix(start.shape[1], width)
+    roughen, step = np.linalg.inv(smooth), chains.StepSize(0.1, target=0.25)
+    ring = np.eye(len(smooth), dtype=np.float32)
+    drift = (np.roll(ring, 1, 0) + np.roll(ring, -1, 0) - 2 * ring) @ smooth @ smooth / 2
+    offsets, energy = start.copy(), posterior.energy(start)
+
+    def move() -> np.ndarray:
+        noise = rng.standard_normal(offsets.shape, np.float32)
+        push = step.value**2 * offsets @ drift + step.value * noise @ smooth
+        candidates = offsets + push
+        back = (-push - step.value**2 * candidates @ drift) @ roughen / step.value
+        proposed = posterior.energy(candidates)
+        accepted = chains.accept(energy - proposed + (noise**2 - back**2).sum(axis=1) / 2, rng)
+        offsets[accepted], energy[accepted] = candidates[accepted], proposed[accepted]
+        return accepted
+
+    def advance() -> np.ndarray:
+        for _ in range(20):
+            move()
+        return offsets[:, ::2].copy()
+
+    for _ in range(200):
+        step.adapt(move())
+    return advance
+
+
+def emcee_on_offsets(posterior, start: np.ndarray) -> Callable[[], np.ndarray]:
+    sampler = emcee.EnsembleSampler(*start.shape, lambda x: -posterior.energy(x), vectorize=True)
+    states = sampler.sample(start.astype(float), iterations=None, thin_by=10, store=False)
+    return lambda: next(states).coords[:, ::2].copy()
+
+
+def on_prostate(task, budget: float) -> list[float]:
+    """Ours is timed whole, maps included; the others start in equilibrium, set-up free."""
+    rng, images = np.random.default_rng(0), as_images(task)
+    start = time.process_time()
+    result = sample_curves(*images)
+    result.bands(), result.probability
+    ours = time.process_time() - start
+    assert result.converged
+    stack, (ring,), _ = outlines.read_outline(*images, None)
+    reading = evidence.read(evidence.Question(stack, ring), default_model().stages)
+    posterior = OffsetPosterior(reading.prior, reading.costs, reading.view.pins)
+    batch = OffsetChains(posterior, reading.approximation.sites, rng, 3 * len(reading.costs))
+    for _ in range(3):
+        batch.warm_up()
+    paper = min(
+        seconds_needed(paper_move_on_offsets(posterior, batch.offsets[:48], width, rng), budget)
+        for width in (1.5, 3)
+    )
+    return [ours, paper, seconds_needed(emcee_on_offsets(posterior, batch.offsets), 2 * budget)]
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--budget", type=float, default=4, help="CPU seconds for a short run")
+    options = parser.parse_args()
+    on_phantom(options.budget)
+    tasks = rough_tasks(options.data, "prostate")
+    sample_curves(*as_images(tasks[0]), samples=10)  # imports, and the model's file
+    print_header(["Prostate slice, default posterior", "Ours", "The paper's move alone", "emcee"])
+    for task in tasks[3::24]:
+        ours, *others = on_prostate(task, options.budget)
+        print_row(task.case, f"{ours:.2f} s", *(f"{s:.0f} s ({s / ours:.0f}x)" for s in others))
+
+
+if __name__ == "__main__":
+    main()

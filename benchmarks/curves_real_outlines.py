@@ -1,0 +1,85 @@
+"""The default model from real outlines, and on the sarcomas."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+import curves_data
+from curves_tasks import arguments, cell, cropped, print_header, print_row, probability, scoring
+from imageconfidence import load_curve_model
+
+
+def volumes(data: Path, source: curves_data.Source, label: str) -> Iterator[tuple]:
+    for case in curves_data.case_names(data, source):
+        image, mask = curves_data.load(data, source, case, label)
+        arrays = (sitk.GetArrayFromImage(x) for x in (image, mask))
+        yield case, image.GetSpacing()[1::-1], *arrays
+
+
+def task(data: Path, case, spacing, pixels, outline, reference):
+    module = scoring(data)
+    masks = (np.pad(module.main_piece(mask > 0), module.MARGIN) for mask in (outline, reference))
+    return cropped(module.Task(case, np.pad(pixels, module.MARGIN, mode="edge"), spacing, *masks))
+
+
+def large_slices(mask: np.ndarray, count: int) -> np.ndarray:
+    areas = mask.sum(axis=(1, 2))
+    large = np.flatnonzero(areas > areas.max() / 2)
+    return large[np.linspace(0, len(large) - 1, count).astype(int)]
+
+
+def other_radiologist(data: Path) -> Iterator:
+    source = curves_data.Source("nodule", "lung-nodule-ct-4raters", 0)
+    for case, spacing, pixels, first in volumes(data, source, "rater1"):
+        k = first.sum(axis=(1, 2)).argmax()
+        for rater in curves_data.RATERS[1:]:
+            other = sitk.GetArrayFromImage(curves_data.load(data, source, case, rater)[1])[k]
+            if other.any():
+                yield task(data, case, spacing, pixels[k], other, first[k])
+
+
+def neighbouring_slice(data: Path) -> Iterator:
+    for folder in ("prostate-mr-human", "prostate-mr-auto"):
+        source = curves_data.Source("prostate", folder, 0)
+        for case, spacing, pixels, mask in volumes(data, source, "label"):
+            for k in large_slices(mask, 4):
+                for other in (k - 1, k + 1):
+                    if 0 <= other < len(mask) and mask[other].any():
+                        yield task(data, case, spacing, pixels[k], mask[other], mask[k])
+
+
+def sarcoma(data: Path, modality: str) -> Iterator:
+    module, rng = scoring(data), np.random.default_rng(0)
+    source = curves_data.Source("sarcoma", "limb-ct-pet-mr", 0, image=modality)
+    for case, spacing, pixels, mask in volumes(data, source, "label"):
+        for k in np.repeat(large_slices(mask, 6), 2):
+            rough = module.roughen(module.main_piece(mask[k] > 0), rng)
+            yield task(data, case, spacing, pixels[k], rough, mask[k])
+
+
+SETS = {
+    "Another radiologist's nodule contour": ("nodule", other_radiologist),
+    "The neighbouring slice's prostate contour": ("prostate", neighbouring_slice),
+    "Rough outline, sarcoma on MR": ("sarcoma", lambda data: sarcoma(data, "t1")),
+    "Rough outline, sarcoma on PET": ("sarcoma", lambda data: sarcoma(data, "pet")),
+}
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("models", type=Path, help="the folder of models fitted without an anatomy")
+    options = parser.parse_args()
+    print_header(["Outline", "Tasks", "As shipped", "Anatomy left out"])
+    for name, (anatomy, make) in SETS.items():
+        tasks = list(make(options.data))
+        cells = [
+            cell(scoring(options.data).score(tasks, lambda t, m=model: probability(t, model=m)))
+            for model in ("default", load_curve_model(options.models / f"without-{anatomy}.json"))
+        ]
+        print_row(name, len(tasks), *cells)
+
+
+if __name__ == "__main__":
+    main()
