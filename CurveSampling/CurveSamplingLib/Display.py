@@ -22,7 +22,7 @@ ACCEPT_TAG = "ImageConfidence.AcceptAs"
 SHOWN = ("bands", "probability", "segments", "nothing")
 MOST_CURVES = 12
 # The band that is surely inside is nearly clear, so that the anatomy shows through it.
-BAND_OPACITY, SURE_OPACITY = 0.45, 0.06
+BAND_OPACITY, SURE_OPACITY = 0.38, 0.06
 SAMPLE_COLOUR, SUGGESTION_COLOUR = (1.0, 1.0, 1.0), (1.0, 0.3, 1.0)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from imageconfidence.errors import InputError
-from imageconfidence.progress import Progress, silent
+from imageconfidence.progress import Progress, part, silent
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Markups import readPoints
 from ImageConfidenceLib.Outputs import Outputs, addParameterNode, recordedInput
@@ -18,6 +18,7 @@ from ImageConfidenceLib.Worker import Job, Preview, finish, runNow
 from .Accepting import Accepted, accept
 from .Display import MOST_CURVES, Display
 from .Findings import REVIEW_RANK, Findings, find
+from .Glimpse import glimpse
 from .Request import Settings, readRequest
 from .Sampling import sample
 from .Training import Case, trainingJob
@@ -89,9 +90,14 @@ class CurveSamplingLogic:
         """
         request = readRequest(volume, outlines, segments, constraints, view, settings)
         self.outputs.release([volume, *outlines, *constraints])
-        start = self.findings.sampled if self.findings and resume else None
+        earlier = self.findings if resume else None
 
         def job(progress: Progress, preview: Preview | None) -> Findings:
+            if preview and earlier and len(earlier.result.contours) > 1:
+                if (bands := glimpse(request, earlier, part(progress, 0, 0))) is not None:
+                    preview(bands)
+                preview = None  # which would show the contours one by one
+            start = earlier.sampled if earlier else None
             return find(sample(request, progress, preview, start), progress)
 
         return job

@@ -121,9 +121,14 @@ class Display:
         legend = slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(node)
         legend.SetTitleText(MAP_TITLES[kind])
         legend.SetVisibility3D(False)
+        legend.SetSize(0.12, 0.45)
+        for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
+            text.SetFontSize(7)
+            text.SetFontFamilyToArial()
 
 
 def styleTargets(node: Node) -> None:
+    node.SetControlPointLabelFormat("T%d")
     display = node.GetDisplayNode()
     display.SetSelectedColor(*ARROW_COLOUR)
     display.SetGlyphScale(1.0)

@@ -20,7 +20,7 @@ from .Registration import Landmarks, Registration, namedInputs
 class QuerySettings:
     space: str = "fixed"  # of the points, or "moving"
     level: float = 0.95
-    tolerance: float = 3.0  # mm
+    tolerance: float = 5.0  # mm
     mapKind: str = "error"  # or "bound" or "variance"
     landmarksPlaced: str = "automatic"  # or on the "unregistered" or "registered" moving volume
 

@@ -9,6 +9,7 @@ import slicer
 
 import imageconfidence
 from CurveSamplingLib import CurveSamplingLogic, Logic, SelfTest, loadExample
+from CurveSamplingLib.Example import clicksAround
 from CurveSamplingLib.History import History
 from imageconfidence import Cancelled, InputError
 from imageconfidence.curves.bands import BANDS
@@ -250,3 +251,29 @@ def test_a_model_trained_on_a_segment_is_saved_plotted_and_used(example, logic, 
     assert not np.array_equal(before, voxels(logic, "probability"))
     with pytest.raises(InputError, match="already exists"):
         logic.train(cases, path)
+
+
+@pytest.mark.parametrize("index", [9, 10], ids=["outlined", "between"])
+def test_a_new_pin_shows_on_its_slice_before_the_whole_structure_is_done(example, index):
+    volume, segments, logic = (
+        example[0],
+        [nodes.segmentation(PHANTOM.outline)],
+        CurveSamplingLogic(),
+    )
+    logic.run(volume, segments, samples=100, scope="whole")
+    pin, previews = clicksAround(PHANTOM.truth, 1, index) + np.array([3, 0, 0]), []
+
+    def stop(bands):
+        previews.append(nodes.volume(bands))
+        raise Cancelled
+
+    settings = logic.findings.sampled.request.settings
+    job = logic.job(volume, segments, [nodes.markups(pin)], None, None, settings, resume=True)
+    with pytest.raises(Cancelled):
+        job(lambda *_: None, stop)
+    across = pin + np.outer(np.arange(-8, 8, 0.8), (1, 0, 0))
+    for height, changes in ((0, True), (-5, False)):
+        probes = across + np.array([0, 0, height])
+        old, new = (nodes.values_at(n, probes) for n in (logic.outputs.get("bands"), *previews))
+        assert (old != new).any() == changes
+    assert nodes.values_at(previews[0], across)[[8, 12]].tolist() == [BANDS[-1].value, 0]

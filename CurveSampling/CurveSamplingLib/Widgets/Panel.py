@@ -1,7 +1,7 @@
 """The Curve Sampling panel: its inputs, its run, and the live loop."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import slicer
 from slicer.i18n import tr as _
@@ -37,7 +37,7 @@ PIN_COLOUR = (1.0, 0.25, 0.25)
 
 
 class CurveSamplingPanel(Panel):
-    parametersType = Parameters
+    parametersType: ClassVar[Any] = Parameters
     logicType = CurveSamplingLogic
 
     def __init__(self, host: Any) -> None:
@@ -184,9 +184,8 @@ class CurveSamplingPanel(Panel):
     def inputsChanged(self) -> bool:
         if not self.parameters.live or self.missing():
             return True
-        placing = placingInto()
-        if placing in self.inputNodes() and placing.IsA(OPEN_CURVE):
-            return False  # the curve is not finished
+        if self._isDrawing():
+            return False
         if isDragging() and self.runner.isBusy and not self.runner.hasPreviewed:
             return False  # starting over at every step of a drag would never show anything
         # Choosing among inputs starts nothing: a whole segment takes a while.
@@ -220,11 +219,14 @@ class CurveSamplingPanel(Panel):
         ui.lengthWeightBox.enabled = parameters.model is Model.paper
         ui.modelPathEdit.enabled = parameters.model is Model.trained
         self.hideOutputs(ui.volumeSelector, ui.outlineSelector, ui.targetSelector)
-        placing = placingInto()
-        isDrawing = placing in self.inputNodes() and placing.IsA(OPEN_CURVE)
-        ui.hintLabel.visible = bool(isDrawing)
+        ui.hintLabel.visible = self._isDrawing()
         self.review.refresh()
         self.training.refresh()
+
+    def _isDrawing(self) -> bool:
+        """Whether an outline or a stretch is still being clicked in."""
+        node = placingInto()
+        return bool(node and node.IsA(OPEN_CURVE) and node in self.inputNodes())
 
     @staticmethod
     def _used(nodes: list[Node]) -> list[Node]:

@@ -1,7 +1,7 @@
 """The Registration Confidence panel: its inputs, its run, and updates without matching again."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import slicer
 from slicer.i18n import tr as _
@@ -30,7 +30,7 @@ VOLUME_KINDS = (VOLUME, "vtkMRMLVectorVolumeNode")
 
 
 class RegistrationConfidencePanel(Panel):
-    parametersType = Parameters
+    parametersType: ClassVar[Any] = Parameters
     logicType = RegistrationConfidenceLogic
 
     def __init__(self, host: Any) -> None:

@@ -1,5 +1,6 @@
 """Wiring for a module file. Slicer imports this at start-up, so it imports nothing heavy."""
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -14,6 +15,8 @@ class PanelHost(ScriptedLoadableModuleWidget):
         super().setup()
         panels = import_module(f"{self.moduleName}Lib.Widgets.Panel")
         self.panel = getattr(panels, f"{self.moduleName}Panel")(self)
+        if getattr(self.parent, "isEntered", False):  # as it is after Reload
+            self.enter()
 
     @property
     def logic(self) -> Any:
@@ -37,12 +40,16 @@ def offerExample(module: Any) -> None:
         slicer.util.getModuleWidget(module.moduleName).panel.loadExample()
 
     def register() -> None:
-        if "SampleData" in slicer.util.moduleNames():
-            import_module("SampleData").SampleDataLogic.registerCustomSampleDataSource(
+        if sampleData := sys.modules.get("SampleData"):
+            sampleData.SampleDataLogic.registerCustomSampleDataSource(
                 category="ImageConfidence",
                 sampleName=module.moduleName,
                 thumbnailFileName=module.resourcePath(f"Icons/{module.moduleName}.png"),
+                uris=[],
+                fileNames=[],
+                nodeNames=[],
                 customDownloader=load,
             )
 
+    register()  # for a module that is added to a running application
     slicer.app.connect("startupCompleted()", register)

@@ -53,7 +53,7 @@ class Panel:
         self._signals: list[tuple[Any, Callable]] = []
         self._watched: dict[Node, int] = {}
         self._updateTimer = qt.QTimer()
-        self._updateTimer.singleShot = True
+        self._updateTimer.setSingleShot(True)
         self._updateTimer.timeout.connect(self.update)
         self._sceneObservers = self._observeScene()
         self.connect(self.ui.runButton.clicked, self.run)

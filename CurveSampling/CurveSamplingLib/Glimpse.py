@@ -1,0 +1,67 @@
+"""A quick look at the slice just edited, while a run of many contours is still under way."""
+
+from dataclasses import replace
+
+import numpy as np
+import SimpleITK as sitk
+
+from imageconfidence.errors import InputError
+from imageconfidence.progress import Progress
+from ImageConfidenceLib.Grids import Grid
+
+from .Findings import Findings
+from .Request import Request
+from .Sampling import sample
+
+SAMPLES = 200
+
+
+def glimpse(request: Request, earlier: Findings, progress: Progress) -> sitk.Image | None:
+    """The earlier bands with the edited slice sampled anew, or None if no one slice was edited."""
+    before, result = earlier.sampled.request, earlier.sampled.result
+    names = [[structure.name for structure in each.structures] for each in (before, request)]
+    if before.settings != request.settings or names[0] != names[1]:
+        return None
+    grid, axis = earlier.sampled.slab.whole, result.axis
+
+    def sliceOf(points: np.ndarray) -> int:
+        return round(grid.indices(points.mean(axis=0))[axis])
+
+    old, new = _marks(before), _marks(request)
+    edited = {sliceOf((old | new)[key]) for key in old.keys() ^ new.keys()}
+    if len(edited) != 1:
+        return None
+    (index,), structures = edited, []
+    for label, structure in enumerate(request.structures, 1):
+        rings = [c.ring for c in result.contours if (c.label, c.index) == (label, index)]
+        curves = [curve for curve in structure.curves if sliceOf(curve) == index]
+        curves = curves or [result.stack.to_world(ring.polygon, index) for ring in rings]
+        structures.append(replace(structure, curves=tuple(curves), mask=None))
+    plane = grid.points(index * (np.arange(3) == axis)), grid.normals[axis]
+    settings = replace(request.settings, scope="current", samples=SAMPLES)
+    try:
+        quick = sample(
+            replace(request, structures=structures, plane=plane, settings=settings), progress
+        )
+    except InputError:
+        return None  # the full run will say what is wrong, if anything is
+    return _patched(earlier.bands, quick.result.bands(cropped=True), axis)
+
+
+def _marks(request: Request) -> dict[bytes, np.ndarray]:
+    curves = [curve for structure in request.structures for curve in structure.curves]
+    return {mark.tobytes(): mark for mark in (*request.pins[:, None], *request.stretches, *curves)}
+
+
+def _patched(bands: sitk.Image, patch: sitk.Image, axis: int) -> sitk.Image:
+    old, new = Grid.of(bands), Grid.of(patch)
+    corners = np.vstack([old.lattice(2), new.lattice(2)])
+    grid = Grid.around(corners, old.matrix[:3, :3], old.matrix[:3, 3])
+    blank = grid.image(np.zeros(grid.size[::-1], np.uint8))
+    values, fresh = (
+        sitk.GetArrayFromImage(sitk.Resample(each, blank, interpolator=sitk.sitkNearestNeighbor))
+        for each in (bands, patch)
+    )
+    index = round(grid.indices(new.matrix[:3, 3])[axis])
+    np.moveaxis(values, 2 - axis, 0)[index] = np.moveaxis(fresh, 2 - axis, 0)[index]
+    return grid.image(values)

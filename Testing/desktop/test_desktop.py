@@ -1,0 +1,50 @@
+"""Runs the self-tests and the walks in this folder in desktop Slicer, which SLICER names."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+MODULES = ("CurveSampling", "RegistrationConfidence")
+HEAVY = ("scipy", "SimpleITK", "CurveSamplingLib", "RegistrationConfidenceLib")
+
+pytestmark = pytest.mark.skipif(not os.environ.get("SLICER"), reason="SLICER names no launcher")
+
+
+def run_in_slicer(code, folders):
+    headless = shutil.which("xvfb-run") and not os.environ.get("DISPLAY")
+    display = ["xvfb-run", "-a", "-s", "-screen 0 1600x1100x24"] if headless else []
+    options = ["--testing", "--no-splash", "--additional-module-paths", *map(str, folders)]
+    command = [*display, os.environ["SLICER"], *options, "--python-code", code]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=900)
+    output = done.stdout + done.stderr
+    assert done.returncode == 0, output
+    assert "Traceback" not in output, output
+    return output
+
+
+def unit_test(name):
+    return f"import slicer.testing; slicer.testing.runUnitTest({str(HERE)!r}, {name!r})"
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_self_test_with_only_that_folder_registered(module):
+    assert "Ran 1 test" in run_in_slicer(unit_test(module), [ROOT / module])
+
+
+@pytest.mark.parametrize("walk", sorted(path.stem for path in HERE.glob("walk_*.py")))
+def test_walk(walk):
+    assert "Ran 0 tests" not in run_in_slicer(unit_test(walk), [ROOT / m for m in MODULES])
+
+
+def test_start_up_imports_nothing_heavy():
+    code = f"import sys; print('loaded:', [m for m in {HEAVY + MODULES} if m in sys.modules], '.')"
+    plain, ours = (
+        run_in_slicer(code, [HERE.parent]),
+        run_in_slicer(code, [ROOT / m for m in MODULES]),
+    )
+    assert [m for m in HEAVY + MODULES if repr(m) in ours and repr(m) not in plain] == [*MODULES]

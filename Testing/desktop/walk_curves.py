@@ -1,0 +1,241 @@
+"""The Curve Sampling tutorial, step by step, and the scene changes that a panel must survive."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import slicer
+from CurveSamplingLib.Example import clicksAround
+from driver import (
+    Walk,
+    choose,
+    click,
+    click_in_view,
+    click_row,
+    layout,
+    node_ids,
+    open_panel,
+    picture,
+    settle,
+    tick,
+    view,
+    wait,
+    zoom,
+)
+
+from imageconfidence.curves.phantoms import blob_volume
+from ImageConfidenceLib.Markups import readPoints
+from ImageConfidenceLib.Segments import addSegment, segmentIds
+from ImageConfidenceLib.Tables import readTable
+from ImageConfidenceLib.Views import jumpTo, showLayer
+from ImageConfidenceLib.Voxels import Voxels, addVolume
+
+PHANTOM = blob_volume()
+CLICKS = clicksAround(PHANTOM.outline)
+SLICE = PHANTOM.image.TransformPhysicalPointToIndex(CLICKS[0].tolist())[2]
+EDGE = clicksAround(PHANTOM.truth, 72, SLICE)
+
+
+def example():
+    panel = open_panel("CurveSampling")
+    slicer.util.selectModule("SampleData")
+    click(slicer.util.findChild(slicer.modules.SampleDataWidget.parent, "CurveSamplingPushButton"))
+    settle(panel)
+    return panel
+
+
+def draw(panel, points):
+    jumpTo(points[0])
+    click(panel.ui.drawButton)
+    for point in points:
+        click_in_view(point)
+    click_in_view(points[-1] + (2, 2, 0) * np.ones(3), "Right")
+    settle(panel)
+
+
+def column(panel, title):
+    return readTable(panel.logic.outputs.get("table"))[title]
+
+
+def start_long_run(panel):
+    panel.parameters.live = False
+    panel.parameters.samples = 100_000
+    click(panel.ui.runButton)
+    wait(lambda: panel.runner.hasPreviewed)
+    assert panel.runner.isBusy
+
+
+class Tutorial(Walk):
+    def test_from_an_open_volume_to_an_accepted_structure(self):
+        showLayer("Background", addVolume(PHANTOM.image, "Phantom"))
+        zoom(CLICKS.mean(axis=0), 88)
+        panel = open_panel("CurveSampling")
+        ui = panel.ui
+        assert (ui.runButton.enabled, ui.runButton.text) == (False, "Draw or choose an outline")
+
+        draw(panel, CLICKS)
+        bands = panel.logic.outputs.get("bands")
+        assert view().mrmlSliceCompositeNode().GetLabelVolumeID() == bands.GetID()
+        assert column(panel, "Slice") == [SLICE]
+        (unpinned,) = column(panel, "Uncertainty (mm)")
+        picture("curves-bands")
+
+        for _ in range(3):
+            place = panel.logic.findings.suggestedPins[0]
+            click(ui.nextPinButton)
+            click_in_view(EDGE[np.linalg.norm(EDGE - place, axis=1).argmin()])
+            settle(panel)
+        (pins,) = panel.constraints()
+        placed = readPoints(pins).positions
+        assert len(placed) == 3
+        assert column(panel, "Uncertainty (mm)")[0] < unpinned
+        click(ui.showSamplesBox)
+        ui.sampleSlider.value = 5
+        assert panel.logic.outputs.get("sample0").GetName() == "Outline sample 5"
+        picture("curves-pins")
+        click(ui.showSamplesBox)
+
+        target = placed[0] + 0.06 * (placed[0] - EDGE.mean(axis=0))
+        click_in_view(placed[0], to=target)
+        settle(panel)
+        curves = panel.logic.findings.result.contours[0].curves
+        assert np.linalg.norm(curves - target, axis=-1).min(axis=1).max() < 0.2
+        click(ui.undoButton)
+        settle(panel)
+        assert np.allclose(readPoints(pins).positions, placed)
+
+        for index in (SLICE - 3, SLICE + 3):
+            draw(panel, clicksAround(PHANTOM.outline, index=index))
+        assert column(panel, "Slice") == [SLICE - 3, SLICE, SLICE + 3]
+        choose(ui.scopeBox, "Whole structure")
+        settle(panel)
+        assert len(column(panel, "Slice")) > 7
+        assert " ml " in ui.summaryLabel.text
+        click_row(ui.table, 2)
+        assert abs(view().sliceLogic().GetSliceOffset() - column(panel, "S (mm)")[2]) < 0.01
+        click(ui.worstSliceButton)
+        assert column(panel, "Review rank")[panel.review.row] == 1
+        layout("FourUp")
+        tick(ui.plotButton, "Uncertainty per slice")
+        plotted = slicer.app.layoutManager().plotWidget(0).mrmlPlotViewNode().GetPlotChartNodeID()
+        assert plotted == panel.logic.outputs.get("slices").GetID()
+        slicer.util.resetSliceViews()
+        jumpTo(CLICKS.mean(axis=0))
+        picture("curves-whole")
+
+        before = node_ids()
+        click(ui.acceptButton)
+        assert len(segmentIds(panel.parameters.target)) == 1
+        click(ui.undoButton)
+        assert node_ids() == before
+        assert not ui.statusLabel.visible
+
+    def test_learning_from_finished_slices(self):
+        panel = example()
+        node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", "Finished")
+        truth = Voxels.fromImage(PHANTOM.truth)
+        segment = addSegment(
+            node, Voxels(truth.array, truth.placement, label=1), "Organ", (1, 0, 0)
+        )
+        panel.ui.caseVolumeSelector.setCurrentNode(panel.parameters.volume)
+        panel.ui.caseSegmentSelector.setCurrentNode(node)
+        panel.ui.caseSegmentSelector.setCurrentSegmentID(segment)
+        click(panel.ui.addCaseButton)
+        with tempfile.TemporaryDirectory() as folder:
+            panel.training.train(str(Path(folder) / "modèle.json"))
+            settle(panel)
+        assert "left out" in panel.ui.trainingLabel.text
+        assert panel.logic.findings.sampled.request.settings.model.endswith("modèle.json")
+        click(panel.ui.reliabilityButton)
+        slicer.mrmlScene.RemoveNode(node)
+        wait()
+        assert panel.ui.caseList.count == 0
+
+
+class Scenes(Walk):
+    def test_the_second_volume_is_still_selected_after_saving_and_loading(self):
+        panel = example()
+        panel.parameters.live = False
+        panel.ui.volumeSelector.setCurrentNode(addVolume(PHANTOM.image, "Zweites Bild ü"))
+        panel.ui.seedBox.value = 5
+        click(panel.ui.runButton)
+        settle(panel)
+        summary = panel.ui.summaryLabel.text
+        with tempfile.TemporaryDirectory(suffix="场景") as folder:
+            assert slicer.util.saveScene(f"{folder}/scene.mrb")
+            slicer.mrmlScene.Clear()
+            wait()
+            slicer.util.loadScene(f"{folder}/scene.mrb")
+        settle(panel)
+        assert panel.ui.volumeSelector.currentNode().GetName() == "Zweites Bild ü"
+        assert (panel.ui.seedBox.value, panel.ui.summaryLabel.text) == (5, summary)
+        assert panel.ui.parameterSetSelector.nodeCount() == 1
+        assert not panel.ui.statusLabel.visible
+        click(panel.ui.acceptButton)
+        assert len(segmentIds(panel.parameters.target)) == 1
+
+    def test_a_slider_changes_only_the_parameter_set_in_use(self):
+        panel = example()
+        first = panel.parameters
+        panel.ui.parameterSetSelector.addNode()
+        panel.ui.roughnessBox.value = 2.5
+        settle(panel)
+        assert (first.roughness, panel.parameters.roughness) == (0, 2.5)
+        panel.ui.parameterSetSelector.setCurrentNode(first.parameterNode)
+        assert panel.ui.roughnessBox.value == 0
+
+    def test_a_result_says_when_its_inputs_have_changed(self):
+        panel = example()
+        click(panel.ui.runButton)
+        settle(panel)
+        click(panel.ui.liveBox)
+        panel.parameters.outline.SetNthControlPointSelected(0, False)
+        wait()
+        assert not panel.ui.statusLabel.visible
+        panel.parameters.outline.RemoveNthControlPoint(0)
+        wait()
+        assert "have changed" in panel.ui.statusLabel.text
+
+    def test_bad_input_is_a_sentence_in_the_panel(self):
+        panel, before = example(), node_ids()
+        panel.parameters.outline.SetNthControlPointPosition(0, 0, 0, 300)
+        settle(panel)
+        assert "not flat" in panel.ui.statusLabel.text
+        assert node_ids() == before
+
+    def test_cancel_leaves_nothing(self):
+        panel, before = example(), node_ids()
+        start_long_run(panel)
+        click(panel.ui.cancelButton)
+        settle(panel)
+        assert node_ids() == before
+
+    def test_deleting_an_input_stops_the_run_and_picks_no_other(self):
+        panel = example()
+        addVolume(PHANTOM.image, "Other")
+        before = node_ids()
+        start_long_run(panel)
+        slicer.mrmlScene.RemoveNode(panel.parameters.volume)
+        assert not panel.runner.isBusy
+        settle(panel)
+        assert node_ids() < before
+        assert panel.ui.runButton.text == "Choose a volume"
+
+    def test_closing_the_scene_stops_the_run(self):
+        panel = example()
+        start_long_run(panel)
+        slicer.mrmlScene.Clear()
+        assert not panel.runner.isBusy
+        settle(panel)
+        assert slicer.util.getNodesByClass("vtkMRMLVolumeNode") == []
+
+    def test_reloading_the_module_stops_the_run(self):
+        panel, before = example(), node_ids()
+        start_long_run(panel)
+        slicer.util.reloadScriptedModule("CurveSampling")
+        assert panel.runner.isIdle
+        wait()
+        assert node_ids() == before
+        reloaded = slicer.util.getModuleWidget("CurveSampling").panel
+        assert reloaded is not panel
+        assert reloaded.ui.samplesBox.value == 100_000

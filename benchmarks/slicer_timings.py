@@ -1,0 +1,228 @@
+"""The measurements behind slicer_panels.py. Each prints a Markdown table."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import driver
+import numpy as np
+import qt
+import SimpleITK as sitk
+import slicer
+import walk_endurance
+from CurveSamplingLib import CurveSamplingLogic
+from CurveSamplingLib.Example import clicksAround
+from RegistrationConfidenceLib import RegistrationConfidenceLogic
+
+from imageconfidence import predict_error, sample_curves
+from imageconfidence.registration.registrars import register_affine
+from ImageConfidenceLib.Markups import addMarkups, readCurve, writePoints
+from ImageConfidenceLib.Views import showLayer
+from ImageConfidenceLib.Voxels import addVolume
+
+MOVES = 10
+
+
+def row(*cells: Any) -> None:
+    print("| " + " | ".join(f"{c:.2f}" if isinstance(c, float) else str(c) for c in cells) + " |")
+
+
+def header(*titles: str) -> None:
+    row(*titles)
+    print("|---" * len(titles) + "|")
+
+
+def typical(seconds: list[float]) -> str:
+    return f"{np.median(seconds):.2f} ({max(seconds):.2f})"
+
+
+def timed(action: Callable[[], Any], repeats: int = 3) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times))
+
+
+@contextmanager
+def blocks() -> Iterator[list[float]]:
+    """The gaps between the ticks of a timer: how long the window could not react."""
+    gaps, last, timer = [], [time.perf_counter()], qt.QTimer()
+
+    def tick() -> None:
+        gaps.append(time.perf_counter() - last[0])
+        last[0] = time.perf_counter()
+
+    timer.timeout.connect(tick)
+    timer.start(2)
+    yield gaps
+    timer.stop()
+
+
+def markups(className: str, points: np.ndarray) -> Any:
+    node = addMarkups(className, "Outline", (0, 1, 0))
+    writePoints(node, points)
+    return node
+
+
+def fresh(module: str) -> Any:
+    driver.tidy_window()
+    slicer.mrmlScene.Clear()
+    driver.layout("OneUpRedSlice")
+    return driver.open_panel(module)
+
+
+def prostate(data: Path, whole: bool, padded: bool = False) -> tuple[Any, sitk.Image, np.ndarray]:
+    """The panel set up on a prostate, its image, and boundary points on the middle slice."""
+    case = data / "prostate-mr-human" / "case02"
+    image, label = (sitk.ReadImage(f"{case}_{part}.nii.gz") for part in ("image", "label"))
+    filled = np.flatnonzero(sitk.GetArrayViewFromImage(label).sum(axis=(1, 2)) > 300).tolist()
+    slices = filled[::3] if whole else [filled[len(filled) // 2]]
+    if padded:
+        room = np.subtract((512, 512, 600), image.GetSize()) // 2
+        image = sitk.MirrorPad(sitk.Cast(image, sitk.sitkInt16), room.tolist(), room.tolist())
+    panel = fresh("CurveSampling")
+    panel.parameters.live = False
+    panel.parameters.volume = addVolume(image, "Prostate")
+    curves = [markups("vtkMRMLMarkupsClosedCurveNode", clicksAround(label, 9, k)) for k in slices]
+    panel.parameters.outline = curves[0]
+    driver.wait()
+    for curve in curves[1:]:
+        driver.tick(panel.ui.partsButton, curve.GetName())
+    driver.choose(panel.ui.scopeBox, "Whole structure" if whole else "Every outlined slice")
+    edge = clicksAround(label, 4 * MOVES, slices[len(slices) // 2])
+    showLayer("Background", panel.parameters.volume)
+    driver.view().mrmlSliceNode().RotateToVolumePlane(panel.parameters.volume)
+    driver.zoom(edge.mean(axis=0), 120)
+    return panel, image, edge
+
+
+def lung(data: Path) -> tuple[Any, tuple[Any, ...]]:
+    """The panel set up on the lung pair after an affine registration, and the same as arguments."""
+    case = data / "landmarks-lung-ct" / "case01"
+    fixed, moving = (
+        sitk.ReadImage(f"{case}_{n}.nii.gz", sitk.sitkFloat32) for n in ("fixed", "moving")
+    )
+    affine = register_affine(*(sitk.Clamp(image, lowerBound=-1024) for image in (fixed, moving)))
+    points = np.loadtxt(f"{case}_fixed_points.csv", delimiter=",", skiprows=1)[:, -3:]
+    panel, path = fresh("RegistrationConfidence"), f"{slicer.app.temporaryPath}/affine.tfm"
+    sitk.WriteTransform(affine, path)
+    given = panel.parameters
+    given.fixed, given.moving = addVolume(fixed, "Fixed"), addVolume(moving, "Moving")
+    given.transform = slicer.util.loadTransform(path)
+    given.points = markups("vtkMRMLMarkupsFiducialNode", points)
+    driver.wait()
+    return panel, (fixed, moving, affine, points)
+
+
+def press_run(panel: Any) -> None:
+    panel.ui.runButton.click()
+    driver.wait(lambda: panel.runner.isIdle)
+    assert panel.hasResult(), panel.problem
+
+
+def latencies(panel: Any, name: str, points: Any, places: np.ndarray, output: str) -> None:
+    with blocks() as first:
+        press_run(panel)
+    driver.settle(panel)
+    node, seen, updates, stops = panel.logic.outputs.get(output), [], [], []
+    event = node.ImageDataModifiedEvent if output == "bands" else node.MeshModifiedEvent
+    tag = node.AddObserver(event, lambda *_: seen.append(time.perf_counter()))
+    with blocks() as gaps:
+        for place in places:
+            seen.clear()
+            start = time.perf_counter()
+            points.SetNthControlPointPosition(0, *(place * driver.FLIP))
+            driver.wait(lambda: seen)
+            updates.append(seen[0] - start)
+            driver.settle(panel)
+    node.RemoveObserver(tag)
+    duration = timed(lambda: press_run(panel), 1)
+    for share in np.linspace(0.05, 0.7, MOVES):
+        panel.ui.runButton.click()
+        driver.wait(seconds=share * duration)
+        start = time.perf_counter()
+        panel.ui.cancelButton.click()
+        driver.wait(lambda: panel.runner.isIdle)
+        stops.append(time.perf_counter() - start)
+    row(name, typical(updates), max(first), max(gaps), typical(stops))
+
+
+def live(data: Path) -> None:
+    header(
+        "Case",
+        "Point moved to first update, s: median (worst)",
+        "Longest block, first run, s",
+        "Longest block, live, s",
+        "Cancel to thread ended, s: median (worst)",
+    )
+    for drawing in (False, True):
+        note = ", with software rendering" if drawing else ""
+        for whole in (False, True):
+            panel, _, edge = prostate(data, whole)
+            pins = markups("vtkMRMLMarkupsFiducialNode", edge[-1:])
+            panel.setConstraints([pins])
+            driver.wait()
+            panel.parameters.live = True
+            with rendering(drawing):
+                name = "Whole prostate" if whole else "Prostate slice"
+                latencies(panel, name + note, pins, edge[:MOVES], "bands")
+        panel, (*_, points) = lung(data)
+        with rendering(drawing):
+            latencies(panel, "Lung pair" + note, panel.parameters.points, points[-MOVES:], "arrows")
+
+
+@contextmanager
+def rendering(drawing: bool) -> Iterator[None]:
+    """Without a graphics card, drawing a view takes the processor's time too."""
+    if drawing:
+        yield
+    else:
+        with slicer.util.RenderBlocker():
+            yield
+
+
+def runs(data: Path) -> None:
+    header("Case", "Package, s", "Console, s", "Panel, s")
+    for name, whole, padded in (
+        ("Prostate slice", False, False),
+        ("Whole prostate", True, False),
+        ("The same inside 512x512x600", True, True),
+    ):
+        panel, image, _ = prostate(data, whole, padded)
+        logic, volume, outlines = CurveSamplingLogic(), panel.parameters.volume, panel.outlines()
+        curves, scope = [readCurve(node) for node in outlines], panel.parameters.scope.name
+        compare(
+            name,
+            panel,
+            lambda i=image, c=curves, w=whole: sample_curves(i, c, whole=w).bands(cropped=True),
+            lambda g=logic, v=volume, o=outlines, s=scope: g.run(v, o, scope=s),
+        )
+    panel, arguments = lung(data)
+    given, other = panel.parameters, RegistrationConfidenceLogic()
+    nodes = given.fixed, given.moving, given.transform, given.points
+    compare("Lung pair", panel, lambda: predict_error(*arguments), lambda: other.run(*nodes))
+
+
+def compare(name: str, panel: Any, package: Callable[[], Any], console: Callable[[], Any]) -> None:
+    with rendering(False):
+        row(name, timed(package), timed(console), timed(lambda: press_run(panel)))
+
+
+def resident_megabytes() -> float:
+    pages = int(Path("/proc/self/statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def endurance(data: Path) -> None:
+    header("Module", "After round", "Nodes", "Observers", "Threads", "Python objects", "Memory, MB")
+    for module in ("CurveSampling", "RegistrationConfidence"):
+        panel = fresh(module)
+        for number in range(1, 56):
+            counts = walk_endurance.one_round(panel)
+            if number in (5, 30, 55):
+                row(module, number, *counts, round(resident_megabytes()))
