@@ -21,6 +21,7 @@ from registration_cases import Condition, cached, generator, observe_case
 from registration_sources import LIMBS, NODULES, PROSTATES, aligned_slices, aligned_volumes
 
 PAIRS = {2: 1500, 3: 300}
+STRANGERS = {2: 100, 3: 90}  # further wrong subjects, of the kinds that are hardest to tell
 WRONG_SUBJECT = 0.14
 GROSS = 0.08
 # (share, subjects, fixed modality, moving modality)
@@ -48,7 +49,26 @@ class Case:
 
 def corpus(options: argparse.Namespace, dimension: int) -> list[Case]:
     work = partial(_case, options.data, dimension)
-    return cached(options, f"corpus {dimension}d", work, range(PAIRS[dimension]))
+    cases = cached(options, f"corpus {dimension}d", work, range(PAIRS[dimension]))
+    work = partial(_stranger, options.data, dimension)
+    return cases + cached(options, f"strangers {dimension}d", work, range(STRANGERS[dimension]))
+
+
+def _stranger(data: Path, dimension: int, index: int) -> Case:
+    """Two people scanned alike and registered well. A mirrored brain stands in for another's."""
+    rng = generator("strangers", dimension, index)
+    _, group, *modalities = SOURCES[[8, 8, 9, 0, 1, 1, 6, 3][index % 8]]
+    first, second = rng.choice(group, 2, replace=len(group) == 1).tolist()
+    images = _images(data, dimension, first, modalities, rng)
+    if first == second:
+        mirrored = sitk.GetArrayFromImage(images[1])[..., ::-1]
+        images[1], second = image_like(mirrored, images[1]), f"{first} mirrored"
+    else:
+        images[1] = _laid_over(_images(data, dimension, second, modalities, rng)[1], images[0])
+    protocol = Protocol(3, 5, rng.uniform(1, 4), rng.uniform(20, 50), rng.uniform(0, 0.03), 50)
+    condition = Condition(protocol, str(rng.choice(["rigid", "B-spline"])))
+    observation = observe_case(images, condition, rng)
+    return Case((first, second), (modalities[0], modalities[1]), condition, observation)
 
 
 def _case(data: Path, dimension: int, index: int) -> Case:

@@ -1,6 +1,7 @@
 """Refit the four shipped registration models, and write them into the package."""
 
 import argparse
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -28,16 +29,22 @@ from registration_sources import LIMBS, PROSTATES, aligned_slices, aligned_volum
 # The other two pairs use an image whose terms forbid commercial use.
 COMMERCIAL_PAIRS = ("lung", "brain 1-3")
 FAILED_BEYOND = 5.0  # pixels between the truth and the best candidate, at the median point
-ALLOWANCES = np.array(list(product(np.arange(1.25, 3.01, 0.05), np.arange(0.05, 1.5, 0.025))))
+WRONG_SUBJECT_WEIGHT = 3.0  # missing one costs more than refusing a fair pair
+FACTORS = (1.25, 1.5, 1.75, 2.0)
+VOXELS = np.arange(0.3, 3, 0.01).round(2)
 PAPER_PAIRS = {2: 100, 3: 30}
 
 
-def fit_simulated(cases: Sequence[Case]) -> ResidualModel:
-    """Everything but the allowance for real anatomy."""
+def fit_simulated(cases: Sequence[Case], like: ResidualModel | None = None) -> ResidualModel:
+    """Everything but the allowance for real anatomy, starting from the coefficients of `like`."""
     cases = [case for case in cases if case.observation is not None]
     examples = [case.observation.example for case in cases]
     failed = np.array([has_failed(case) for case in cases])
-    model = fit_failure(untrained(examples), examples, failed)
+    weights = np.array([WRONG_SUBJECT_WEIGHT if len(set(c.subjects)) > 1 else 1 for c in cases])
+    model = untrained(examples)
+    if like is not None:
+        model = replace(model, gates=like.gates, scale=like.scale, failure=like.failure)
+    model = fit_failure(model, examples, failed, weights)
     kept = [
         index
         for index, case in enumerate(cases)
@@ -70,22 +77,29 @@ def _observe_real(cache: Path, job: tuple) -> Observation | None:
 def fit_allowance(
     model: ResidualModel, examples: dict[tuple[str, str], Example], pairs: Sequence[str]
 ) -> np.ndarray:
-    """The allowance with the smallest regions that hold 95% of each pair's landmarks.
+    """The allowance with the smallest regions that hold 95% of landmarks after every registration.
 
-    The two worst landmarks of a pair may miss in any case: each set has gross errors of placement.
+    Two landmarks may miss in any case, as a set of 32 cannot vouch for its worst.
     """
-    sizes = np.zeros(len(ALLOWANCES))
-    for name in pairs:
-        own = [examples[name, tool] for tool in TOOLS]
-        for index, allowance in enumerate(ALLOWANCES):
-            trial = replace(model, allowance=allowance)
-            inside = [e.scores(trial) <= trial.radius(0.95, e.grade(trial)) for e in own]
-            regions = [trial.regions(example.evidence, example.grain)[1] for example in own]
-            enough = np.mean(inside) >= min(0.95, 1 - 2 / len(inside[0])) - 1e-9
-            sizes[index] += np.log(np.linalg.det(np.vstack(regions))).mean() if enough else np.inf
-    if np.isinf(sizes.min()):
-        raise SystemExit("No allowance on the grid holds the landmarks.")
-    return ALLOWANCES[sizes.argmin()]
+    own = [examples[name, tool] for name in pairs for tool in TOOLS]
+    grades = [example.grade(model) for example in own]
+
+    def holds(factor: float, voxels: float) -> bool:
+        trial = replace(model, allowance=np.array([factor, voxels]))
+        return all(
+            np.sum(example.scores(trial) > trial.radius(0.95, grade))
+            <= max(0.05 * len(example.offsets), 2)
+            for example, grade in zip(own, grades, strict=True)
+        )
+
+    def size(allowance: np.ndarray) -> float:
+        trial = replace(model, allowance=allowance)
+        return np.log(
+            np.linalg.det(np.vstack([trial.regions(e.evidence, e.grain)[1] for e in own]))
+        ).mean()
+
+    enough = [[f, VOXELS[bisect_left(VOXELS, True, key=partial(holds, f))]] for f in FACTORS]
+    return min(np.array(enough), key=size)
 
 
 def _paper_case(data: Path, dimension: int, index: int) -> Observation | None:
@@ -104,7 +118,8 @@ def _paper_case(data: Path, dimension: int, index: int) -> Observation | None:
 
 def main() -> None:
     options = arguments(__doc__)
-    models = {d: fit_simulated(corpus(options, d)) for d in (2, 3)}
+    models = {2: fit_simulated(corpus(options, 2))}
+    models[3] = fit_simulated(corpus(options, 3), like=models[2])  # 3D pairs are dear, so fewer
     allowance = fit_allowance(models[3], real_examples(options), COMMERCIAL_PAIRS)
     print("Allowance for real anatomy:", allowance)
     summary = "Calibrated on simulations, with an allowance for real anatomy from landmarks."

@@ -12,7 +12,7 @@ from imageconfidence.registration.paper import PaperSettings, fit_paper
 from imageconfidence.registration.residual_fit import fit_regions
 from imageconfidence.registration.simulation import Protocol
 from imageconfidence.registration.training import (
-    REPORTED_LEVELS,
+    AT_95,
     Observation,
     chosen_measures,
     score,
@@ -30,7 +30,6 @@ from registration_cases import (
 from registration_sources import aligned_slices
 
 PAIRS = 100
-AT_95 = REPORTED_LEVELS.index(0.95)
 TABLE_1 = {
     "MR/MR": (80.42, 83.25, 86.15, 90.38, 94.46),
     "CT/CT": (77.92, 79.88, 81.79, 84.22, 86.87),

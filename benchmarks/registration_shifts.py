@@ -1,6 +1,7 @@
 """The shipped model under conditions it was not promised, and on pairs it should refuse.
 
 A subject that the shipped model learned from is scored by the same fit made without that subject.
+A locally unreliable point counts as a miss.
 """
 
 from dataclasses import replace
@@ -12,7 +13,7 @@ import numpy as np
 from imageconfidence.registration.models import shipped_model
 from imageconfidence.registration.residual import WIDEST_REGION, ResidualModel
 from imageconfidence.registration.simulation import Protocol
-from imageconfidence.registration.training import REPORTED_LEVELS, Observation, score
+from imageconfidence.registration.training import AT_95, Observation, score
 from registration_cases import (
     SETTINGS,
     Condition,
@@ -28,7 +29,6 @@ from registration_fit import fit_simulated
 from registration_sources import LIMBS, aligned_slices
 
 PAIRS = 20
-AT_95 = REPORTED_LEVELS.index(0.95)
 FAIR = {
     "Protocol": Condition(Protocol(), "rigid"),
     **{f"Off {offset}": Condition(offset=offset) for offset in (2, 5, 10, 25)},
@@ -77,6 +77,12 @@ def main() -> None:
                 answers.append(np.column_stack([(distances <= 1) & given, radii]))
         return answers
 
+    def caught(setting: str, name: str) -> str:
+        """Refused, plus not refused but measured so well that its regions hold."""
+        answers = graded(setting, name)
+        measured = sum(answer[:, 0].mean() >= 0.8 for answer in answers) if name == "Off 60" else 0
+        return f"{PAIRS - len(answers)}" + (f" + {measured} measured" if measured else "")
+
     def cell(answers: list[np.ndarray]) -> str:
         coverage = f"{100 * np.vstack(answers)[:, 0].mean():.0f}" if answers else "-"
         return f"{coverage} ({PAIRS - len(answers)})"
@@ -87,8 +93,8 @@ def main() -> None:
         pooled = [answer for answers in fair for answer in answers]
         refused = f"{1 - len(pooled) / (PAIRS * len(FAIR)):.0%}"
         radius = f"{np.median(np.vstack(pooled)[:, 1]):.1f}" if pooled else "-"
-        caught = [PAIRS - len(graded(setting, name)) for name in UNFAIR]
-        rows.append([setting, *map(cell, fair), refused, radius, *caught])
+        unfair = [caught(setting, name) for name in UNFAIR]
+        rows.append([setting, *map(cell, fair), refused, radius, *unfair])
     header = [f"95% coverage (refused, of {PAIRS})", *FAIR, "Refused", "Radius, mm"]
     print_table([*header, *(f"{name}: refused" for name in UNFAIR)], rows)
 

@@ -146,13 +146,16 @@ def fit_paper(similarities: np.ndarray, errors: np.ndarray, settings: PaperSetti
     groups = _close_groups(scores, settings.closeness, smallest=d + 2)
     centres = np.array([scores[group].mean(axis=0) for group in groups])
     targets = np.array([_estimate(errors[group], settings.covariance) for group in groups])
+    # A larger group gives a better estimate, so it counts for more.
+    weights = np.array([len(group) for group in groups]) * len(groups) / count
     if settings.regression == "kernel":
         model = replace(model, centres=centres)
-        kernel = model.basis(centres)[:, 1:] + KERNEL_PENALTY * np.eye(len(centres))
-        mean = targets.mean(axis=0)
+        kernel = model.basis(centres)[:, 1:] + np.diag(KERNEL_PENALTY / weights)
+        mean = np.average(targets, axis=0, weights=weights)
         coefficients = np.vstack([mean, np.linalg.solve(kernel, targets - mean)])
     else:
-        coefficients = np.linalg.lstsq(model.basis(centres), targets, rcond=1e-6)[0]
+        roots = np.sqrt(weights)[:, None]
+        coefficients = np.linalg.lstsq(roots * model.basis(centres), roots * targets, 1e-6)[0]
     variances = targets if settings.covariance == "isotropic" else targets[:, d : 2 * d]
     return replace(model, coefficients=coefficients, least_variance=float(variances.min()) + 1e-6)
 

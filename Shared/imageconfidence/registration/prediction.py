@@ -16,6 +16,7 @@ from .report import ErrorReport, as_points
 from .transforms import Transform
 
 FEWEST_SHARED_PIXELS = {2: 32**2, 3: 20**3}
+FEWEST_VOXELS = 400
 
 
 def predict_error(
@@ -80,6 +81,8 @@ def match_pair(
     refusal = ""
     if pair.valid.sum() < FEWEST_SHARED_PIXELS[pair.grid.dimension]:
         refusal = "Under this transform the images hardly overlap."
+    elif min(fixed.GetNumberOfPixels(), moving.GetNumberOfPixels()) < FEWEST_VOXELS:
+        refusal = "The images have too few voxels to be matched."
     elif not same_subject:
         refusal = (
             "Between different subjects, a match in appearance is no proof of a match in anatomy; "

@@ -21,10 +21,11 @@ from .regions import gaussian_radius
 from .stored import checked_array, checked_dimension
 
 LEVELS = np.array([0.05, 0.25, 0.5, 0.7, 0.8, 0.85, 0.9, 0.95, 0.975, 0.99, 0.998])
-GRADES = ("strong", "weak", "unreliable")
 STRONG_WITHIN = 1.2  # pixels between any two matchers
 FEATURE_LIMIT = 4.0  # deviations; nothing is extrapolated further from the training data
 WIDEST_REGION = 24.0  # pixels of 95% radius; beyond the matchers' reach, so beyond calibration
+MOST_TOO_WIDE = 0.1  # of the anatomy, in a pair that still gets a percentage
+GRADING_POINTS = 400
 
 
 @dataclass(frozen=True)
@@ -71,10 +72,20 @@ class ResidualModel:
         size = factor * np.exp(design @ self.scale)
         return offsets, shapes * size[:, None, None] ** 2 + voxels**2 * grain
 
-    def grade(self, overall: np.ndarray, disagreements: np.ndarray) -> str:
-        if self.design(overall[None])[0] @ self.failure > 0:
+    def grade(self, body: PointEvidence, disagreements: np.ndarray, grain: np.ndarray) -> str:
+        """The pair's grade, from the evidence at points spread over its anatomy."""
+        grade = "strong" if disagreements[-1] <= STRONG_WITHIN else "weak"
+        if (
+            not len(body.features)
+            or self.design(body.features[:1, :PAIR_FEATURES])[0] @ self.failure > 0
+            or self.too_wide(self.regions(body, grain)[1], grade).mean() > MOST_TOO_WIDE
+        ):
             return "unreliable"
-        return "strong" if disagreements[-1] <= STRONG_WITHIN else "weak"
+        return grade
+
+    def too_wide(self, covariances: np.ndarray, grade: str) -> np.ndarray:
+        size = np.linalg.det(covariances) ** (0.5 / self.dimension)
+        return size * self.radius(0.95, grade) > WIDEST_REGION
 
     def radius(self, level: float, grade: str) -> float:
         """Interpolates the fitted radii against a Gaussian's, and keeps their ratio outside."""
@@ -105,7 +116,8 @@ class ResidualPredictor:
 
     def __init__(self, model: ResidualModel, evidence: Evidence, pair: RegisteredPair) -> None:
         self._model, self._evidence, self._grain = model, evidence, pair.graininess()
-        self.grade = model.grade(evidence.overall, evidence.disagreements)
+        body = pair.grid.to_pixels(pair.body_points(GRADING_POINTS, np.random.default_rng(0)))
+        self.grade = model.grade(evidence.at(body), evidence.disagreements, self._grain)
         closest, _, farthest = evidence.disagreements * pair.grid.spacing
         self.reason = {
             "strong": f"Three independent matchers typically agree within {farthest:.2g} mm.",
@@ -118,8 +130,7 @@ class ResidualPredictor:
 
     def predict(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         offsets, covariances = self._model.regions(self._evidence.at(pixels), self._grain)
-        size = np.linalg.det(covariances) ** (0.5 / self._model.dimension)
-        return offsets, covariances, size * self.radius(0.95) > WIDEST_REGION
+        return offsets, covariances, self._model.too_wide(covariances, self.grade)
 
     def radius(self, level: float) -> float:
         return self._model.radius(level, self.grade)

@@ -9,7 +9,7 @@ from scipy import optimize, special
 from ..progress import Progress, silent
 from .evidence import CANDIDATES, FEATURES, PAIR_FEATURES, PointEvidence
 from .regions import gaussian_radius, mahalanobis
-from .residual import LEVELS, ResidualModel
+from .residual import LEVELS, STRONG_WITHIN, ResidualModel
 
 # Penalties are in pairs: how many pairs' worth of evidence holds a coefficient at its start.
 GATE_PENALTY = 0.5
@@ -36,7 +36,7 @@ class Example:
         return self.evidence.features[0, :PAIR_FEATURES]
 
     def grade(self, model: ResidualModel) -> str:
-        return model.grade(self.overall, self.disagreements)
+        return model.grade(self.evidence, self.disagreements, self.grain)
 
     def scores(self, model: ResidualModel) -> np.ndarray:
         """The Mahalanobis distance of the truth from each region's centre."""
@@ -61,15 +61,17 @@ def untrained(examples: Sequence[Example]) -> ResidualModel:
 
 
 def fit_failure(
-    start: ResidualModel, examples: Sequence[Example], failed: np.ndarray
+    start: ResidualModel, examples: Sequence[Example], failed: np.ndarray, weights: np.ndarray
 ) -> ResidualModel:
-    """Logistic regression for the pairs that should be called unreliable."""
+    """Logistic regression for the pairs that should be called unreliable, shrunk to `start`."""
     design = start.design(np.array([example.overall for example in examples]))
     coefficients = np.zeros(design.shape[1])
-    for _ in range(25):
+    for _ in range(40):
         chance = special.expit(design @ coefficients)
-        slope = design.T @ (failed - chance) - FAILURE_PENALTY * coefficients
-        coefficients += _ridge_solve(design, chance * (1 - chance), FAILURE_PENALTY, slope)
+        slope = design.T @ (weights * (failed - chance))
+        slope -= FAILURE_PENALTY * (coefficients - start.failure)
+        curvature = weights * chance * (1 - chance)
+        coefficients += 0.5 * _ridge_solve(design, curvature, FAILURE_PENALTY, slope)
     return replace(start, failure=coefficients)
 
 
@@ -96,7 +98,7 @@ def fit_regions(
     # Rescale so that a Gaussian with the reported covariance has the same 95% region.
     unit = _quantiles(scores)[LEVELS == 0.95][0] / gaussian_radius(0.95, start.dimension)
     scores = [score / unit for score in scores]
-    strong = np.array([example.grade(start) == "strong" for example in examples])
+    strong = np.array([example.disagreements[-1] <= STRONG_WITHIN for example in examples])
     radii = np.tile(_quantiles(scores), (2, 1))
     if min(strong.sum(), (~strong).sum()) >= PAIRS_FOR_OWN_RADII:
         for row, chosen in enumerate((strong, ~strong)):

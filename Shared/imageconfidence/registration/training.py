@@ -31,6 +31,7 @@ from .tables import Row, number
 from .transforms import Mapping, Transform
 
 REPORTED_LEVELS = (0.8, 0.85, 0.9, 0.95, 0.99)
+AT_95 = REPORTED_LEVELS.index(0.95)
 
 
 @dataclass(frozen=True)
@@ -251,11 +252,11 @@ def fit_model(
         }
         for index, level in enumerate(REPORTED_LEVELS)
     ]
-    model, at_95 = fit(folds >= 0), REPORTED_LEVELS.index(0.95)
+    model = fit(folds >= 0)
     summary = (
         f"Trained on {len(used)} {'simulated' if simulated else 'landmark'} pairs. On pairs left "
-        f"out, 95% regions held {inside[:, at_95].mean():.1%} of the points, at a median radius of "
-        f"{np.median(radii[:, at_95]):.2g} mm."
+        f"out, 95% regions held {inside[:, AT_95].mean():.1%} of the points, at a median radius of "
+        f"{np.median(radii[:, AT_95]):.2g} mm."
     )
     if simulated and isinstance(model, ResidualModel):
         model = replace(model, allowance=_shipped_residual(used[0]).allowance)
