@@ -1,6 +1,6 @@
 """Start-up, latency and run times of both modules in desktop Slicer.
 
-    Slicer --testing --python-script benchmarks/slicer_panels.py DATA [live runs endurance]
+    Slicer --testing --python-script benchmarks/slicer_panels.py DATA [live runs endurance files]
 
 Start Slicer without the modules: loading them is one of the things measured.
 """
@@ -16,7 +16,7 @@ import slicer
 
 ROOT = Path(__file__).resolve().parents[1]
 MODULES = ("CurveSampling", "RegistrationConfidence")
-PARTS = ("live", "runs", "endurance")
+PARTS = ("live", "runs", "endurance", "files")
 
 
 def load_modules() -> float:
@@ -24,6 +24,7 @@ def load_modules() -> float:
     for module in MODULES:
         factory.registerModule(qt.QFileInfo(str(ROOT / module / f"{module}.py")))
     assert factory.loadModules(MODULES)
+    globals()["sys"] = modules["sys"]  # which Slicer needs again when the script ends
     return perf_counter() - start
 
 

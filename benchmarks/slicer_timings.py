@@ -13,15 +13,16 @@ import qt
 import SimpleITK as sitk
 import slicer
 import walk_endurance
+
+import slicer_reading
 from CurveSamplingLib import CurveSamplingLogic
 from CurveSamplingLib.Example import clicksAround
-from RegistrationConfidenceLib import RegistrationConfidenceLogic
-
 from imageconfidence import predict_error, sample_curves
 from imageconfidence.registration.registrars import register_affine
 from ImageConfidenceLib.Markups import addMarkups, readCurve, writePoints
 from ImageConfidenceLib.Views import showLayer
 from ImageConfidenceLib.Voxels import addVolume
+from RegistrationConfidenceLib import RegistrationConfidenceLogic
 
 MOVES = 10
 
@@ -226,3 +227,9 @@ def endurance(data: Path) -> None:
             counts = walk_endurance.one_round(panel)
             if number in (5, 30, 55):
                 row(module, number, *counts, round(resident_megabytes()))
+
+
+def files(data: Path) -> None:
+    header("File", "Largest difference from Slicer's own reading")
+    for cells in slicer_reading.differences(data / "slicer-files"):
+        row(*cells)

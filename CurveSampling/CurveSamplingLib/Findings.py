@@ -57,6 +57,11 @@ def find(sampled: Sampled, progress: Progress, modes: dict[int, int] | None = No
         summary.append(_size(result, label, name))
         if inner.mask.array.size == 0:
             summary.append(f"No voxel of {name} reaches {level:.0%}, so that region is empty.")
+    # Cached on the contours, for the slice whose modes the panel lists first.
+    first = min(result.slices, key=lambda row: row.review_rank)
+    for contour in sampled.result.contours:
+        if contour.index == first.index:
+            _ = contour.clusters
     return Findings(
         sampled,
         result,

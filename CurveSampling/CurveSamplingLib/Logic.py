@@ -162,6 +162,7 @@ class CurveSamplingLogic:
         nested = self.outputs.get("segments")
         if nested is None:
             raise InputError("There is no result to accept; sample first.")
+        self.outputs.release([segmentation])
         return accept(nested, segmentation, recordedInput(nested, "volume"))
 
     def train(

@@ -33,7 +33,7 @@ class Display:
         outputs, name, glyphs = self.outputs, findings.name, findings.glyphs
         if chosen := findings.newPoints:
             kind = "vtkMRMLMarkupsFiducialNode"
-            node = outputs.ensure("targets", kind, "Targets", styleTargets)
+            node = outputs.ensure("targets", kind, f"{name} targets", styleTargets)
             writePoints(node, chosen.positions, chosen.labels)
             yield
         for verdict, polyData in glyphs.ellipsoids.items():
@@ -82,6 +82,8 @@ class Display:
         node = self.outputs.get("map")
         if node and shown:
             showLayer("Foreground", node, 0.4)
+            # The legend does not notice by itself that its volume has come into view.
+            slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(node).Modified()
         else:
             hideLayer("Foreground", node)
 
@@ -123,7 +125,7 @@ class Display:
         legend.SetVisibility3D(False)
         legend.SetSize(0.12, 0.45)
         for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
-            text.SetFontSize(7)
+            text.SetFontSize(5)
             text.SetFontFamilyToArial()
 
 

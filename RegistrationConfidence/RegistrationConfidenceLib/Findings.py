@@ -180,7 +180,7 @@ def _pointsInView(match: Any, query: Query) -> Points:
     if len(body) == 0:
         return Points([], body, [])
     # Away from the skin, where a point would soon be outside one of the images.
-    body = body.mean(axis=0) + 0.85 * (body - body.mean(axis=0))
+    body = body.mean(axis=0) + 0.75 * (body - body.mean(axis=0))
     for origin, normal in query.planes:
         heights = (body - origin) @ normal
         near = np.abs(heights) < 0.02 * np.ptp(body, axis=0).max()

@@ -1,11 +1,11 @@
 """The Curve Sampling tutorial, step by step, and the scene changes that a panel must survive."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import slicer
-from CurveSamplingLib.Example import clicksAround
 from driver import (
     Walk,
     choose,
@@ -23,6 +23,7 @@ from driver import (
     zoom,
 )
 
+from CurveSamplingLib.Example import clicksAround
 from imageconfidence.curves.phantoms import blob_volume
 from ImageConfidenceLib.Markups import readPoints
 from ImageConfidenceLib.Segments import addSegment, segmentIds
@@ -51,6 +52,13 @@ def draw(panel, points):
         click_in_view(point)
     click_in_view(points[-1] + (2, 2, 0) * np.ones(3), "Right")
     settle(panel)
+
+
+def segmentation(labels):
+    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", "Segmentation")
+    node.CreateDefaultDisplayNodes()
+    addSegment(node, replace(Voxels.fromImage(labels), label=1), "Organ", (1, 0, 0))
+    return node
 
 
 def column(panel, title):
@@ -132,14 +140,10 @@ class Tutorial(Walk):
 
     def test_learning_from_finished_slices(self):
         panel = example()
-        node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", "Finished")
-        truth = Voxels.fromImage(PHANTOM.truth)
-        segment = addSegment(
-            node, Voxels(truth.array, truth.placement, label=1), "Organ", (1, 0, 0)
-        )
+        node = segmentation(PHANTOM.truth)
         panel.ui.caseVolumeSelector.setCurrentNode(panel.parameters.volume)
         panel.ui.caseSegmentSelector.setCurrentNode(node)
-        panel.ui.caseSegmentSelector.setCurrentSegmentID(segment)
+        panel.ui.caseSegmentSelector.setCurrentSegmentID(segmentIds(node)[0])
         click(panel.ui.addCaseButton)
         with tempfile.TemporaryDirectory() as folder:
             panel.training.train(str(Path(folder) / "modèle.json"))
@@ -195,6 +199,20 @@ class Scenes(Walk):
         panel.parameters.outline.RemoveNthControlPoint(0)
         wait()
         assert "have changed" in panel.ui.statusLabel.text
+
+    def test_saving_the_scene_is_no_edit_of_a_segment(self):
+        panel = example()
+        node = segmentation(PHANTOM.outline)
+        panel.ui.outlineSelector.setCurrentNode(node)
+        click(panel.ui.liveBox)
+        click(panel.ui.runButton)
+        settle(panel)
+        click(panel.ui.acceptButton)
+        assert len(segmentIds(node)) == 2
+        with tempfile.TemporaryDirectory() as folder:
+            assert slicer.util.saveScene(f"{folder}/scene.mrb")
+        wait()
+        assert not panel.ui.statusLabel.visible
 
     def test_bad_input_is_a_sentence_in_the_panel(self):
         panel, before = example(), node_ids()

@@ -23,12 +23,12 @@ from driver import (
     view,
     wait,
 )
-from RegistrationConfidenceLib import loadExample
 
 from ImageConfidenceLib.Markups import readPoints
 from ImageConfidenceLib.Segments import addSegment
 from ImageConfidenceLib.Tables import readTable
 from ImageConfidenceLib.Voxels import Voxels
+from RegistrationConfidenceLib import loadExample
 
 
 def table(panel, role="points"):
@@ -109,7 +109,7 @@ class Tutorial(Walk):
         click(ui.rankButton)
         settle(panel)
         assert table(panel, "ranking")["Transform"] == ["Rigid", "Worse"]
-        assert ui.table.mrmlTableNode() is panel.logic.outputs.get("ranking")
+        assert [ui.table.item(row, 1).text() for row in (0, 1)] == ["Rigid", "Worse"]
 
         with tempfile.TemporaryDirectory() as folder:
             summary = ui.summaryLabel.text

@@ -121,7 +121,8 @@ class CurveSamplingPanel(Panel):
         segments = list(self.parameters.segments)
         # A list or curve without points changes nothing, so making one starts no run.
         marks = [fingerprint(node, segments) for node in self._used(self.inputNodes())]
-        return marks, settings, self.parameters.view
+        names = [structureName(node) for node in self._used(self.outlines())]
+        return marks, settings, self.parameters.view, names
 
     def missing(self) -> str:
         parameters, outlines = self.parameters, self._used(self.outlines())

@@ -10,7 +10,8 @@ from slicer.i18n import tr as _
 from imageconfidence.curves.bands import BANDS
 from ImageConfidenceLib.Tables import readSummary, rowPosition
 from ImageConfidenceLib.Views import jumpTo
-from ImageConfidenceLib.Widgets.Controls import legend, showChart, showTable
+from ImageConfidenceLib.Widgets.Controls import legend, showChart
+from ImageConfidenceLib.Widgets.ResultTable import ResultTable
 from ImageConfidenceLib.Worker import finish
 
 
@@ -18,6 +19,7 @@ class ReviewSection:
     def __init__(self, panel: Any) -> None:
         self.panel, self.ui = panel, panel.ui
         ui = self.ui
+        self._rows = ResultTable(ui.table)
         self.row = 0
         self._visited = -1
         self._modes: list[tuple[int, int] | None] = []
@@ -99,7 +101,7 @@ class ReviewSection:
     def refresh(self) -> None:
         ui, logic, history = self.ui, self.panel.logic, self.panel.history
         table, isBusy = logic.outputs.get("table"), self.panel.runner.isBusy
-        showTable(ui.table, table)
+        self._rows.show(table)
         ui.summaryLabel.text = "\n".join(readSummary(table)) if table else _("No result yet.")
         for widget in (ui.shownBox, ui.showSamplesBox, ui.plotButton, ui.worstSliceButton):
             widget.enabled = table is not None

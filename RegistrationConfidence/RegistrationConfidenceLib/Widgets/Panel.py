@@ -178,6 +178,11 @@ class RegistrationConfidencePanel(Panel):
             self.runner.start(Task(logic.pointsJob(query), publish))
         return True
 
+    def sameState(self, before: Any, after: Any) -> None:
+        super().sameState(before, after)
+        if self._matchedState == before[0]:
+            self._matchedState = after[0]
+
     def runAbandoned(self) -> None:
         self._isMatching = False
 

@@ -8,7 +8,8 @@ from slicer.i18n import tr as _
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Tables import readSummary, rowPosition
 from ImageConfidenceLib.Views import jumpTo
-from ImageConfidenceLib.Widgets.Controls import askForNewFile, legend, showChart, showTable
+from ImageConfidenceLib.Widgets.Controls import askForNewFile, legend, showChart
+from ImageConfidenceLib.Widgets.ResultTable import ResultTable
 
 from ..Display import ARROW_COLOUR
 from ..Glyphs import VERDICT_COLOURS
@@ -20,6 +21,7 @@ class ReviewSection:
     def __init__(self, panel: Any) -> None:
         self.panel, self.ui = panel, panel.ui
         ui = self.ui
+        self._rows = ResultTable(ui.table)
         names = _("pass"), _("doubtful"), _("fail"), _("predicted offset")
         ui.legendLabel.text = legend(
             zip(names, [*VERDICT_COLOURS.values(), ARROW_COLOUR], strict=True)
@@ -53,7 +55,7 @@ class ReviewSection:
             ui.tableBox.model().item(place).setEnabled(place == 0 or outputs.get(role) is not None)
         if self._table() is None:
             ui.tableBox.currentIndex = 0
-        showTable(ui.table, self._table())
+        self._rows.show(self._table())
         points = outputs.get("points")
         ui.summaryLabel.text = "\n".join(readSummary(points)) if points else _("No result yet.")
         ui.exportButton.enabled = self._table() is not None

@@ -62,16 +62,6 @@ def legend(entries: Iterable[tuple[str, Sequence[float]]]) -> str:
     )
 
 
-def showTable(view: Any, node: Node) -> None:
-    if view.mrmlTableNode() is not node:
-        view.setMRMLTableNode(node)
-        view.verticalHeader().hide()
-        view.verticalHeader().setSectionResizeMode(qt.QHeaderView.Fixed)
-        view.verticalHeader().setDefaultSectionSize(view.fontMetrics().height() + 6)
-        view.horizontalHeader().setResizeContentsPrecision(20)
-        view.horizontalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)
-
-
 def showChart(chart: Node) -> None:
     slicer.modules.plots.logic().ShowChartInLayout(chart)
 

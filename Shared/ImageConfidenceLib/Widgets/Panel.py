@@ -46,6 +46,7 @@ class Panel:
         # What the inputs looked like when the result shown was made, and when last looked at.
         self.shownState: Any = None
         self.seenState: Any = None
+        self._stateWhenSaving: Any = None
         self._sets = ParameterSets(host.moduleName)
         self._runText = self.ui.runButton.text
         self._stage = (False, False)
@@ -71,6 +72,9 @@ class Panel:
         """What stands in the way of a run, as the text of the disabled button."""
         raise NotImplementedError
 
+    def hasResult(self) -> bool:
+        raise NotImplementedError
+
     def fillDefaults(self) -> None:
         raise NotImplementedError
 
@@ -87,6 +91,11 @@ class Panel:
 
     def runAbandoned(self) -> None:
         """Take back anything provisional."""
+
+    def sameState(self, before: Any, after: Any) -> None:
+        """Learn that two states stand for the same inputs."""
+        states = (self.shownState, self.seenState)
+        self.shownState, self.seenState = (after if each == before else each for each in states)
 
     def connect(self, signal: Any, action: Callable[[], Any]) -> None:
         """Call `action` on a signal, and show bad input as a sentence in the panel."""
@@ -189,9 +198,6 @@ class Panel:
             self._showProgress()
             self.refresh()
 
-    def hasResult(self) -> bool:
-        raise NotImplementedError
-
     def offered(self, *classNames: str) -> list[Node]:
         """The user's own nodes of these classes."""
         nodes = [node for name in classNames for node in nodesOfClass(name)]
@@ -237,6 +243,7 @@ class Panel:
             scene.StartCloseEvent: self._onSceneLeaving,
             scene.StartImportEvent: self._onSceneLeaving,
             scene.StartSaveEvent: self._onSceneSaving,
+            scene.EndSaveEvent: self._onSceneSaved,
             scene.EndBatchProcessEvent: self.scheduleUpdate,
             scene.NodeAddedEvent: self.scheduleUpdate,
             scene.NodeAboutToBeRemovedEvent: self._onNodeLeaving,
@@ -247,6 +254,12 @@ class Panel:
     def _onSceneSaving(self, *_event: Any) -> None:
         if self.parameters:
             self.cancel()  # so that nothing provisional or half written is saved
+            self._stateWhenSaving = self.state()
+
+    def _onSceneSaved(self, *_event: Any) -> None:
+        # Saving repacks a segmentation's layers, which is no edit.
+        if self.parameters:
+            self.sameState(self._stateWhenSaving, self.state())
 
     def _onSceneLeaving(self, *_event: Any) -> None:
         self.setParameterNode(None)
