@@ -6,11 +6,13 @@ from imageconfidence.registration.models import load_model
 from .outputs import snapshot
 
 OWN_REGISTRATION = """
+import os
 import tempfile
 import SimpleITK as sitk
 
 def leave_in_place(fixed, moving):
-    tempfile.NamedTemporaryFile(dir=".", prefix="called-", delete=False).close()
+    here = os.path.dirname(__file__)
+    tempfile.NamedTemporaryFile(dir=here, prefix="called-", delete=False).close()
     return sitk.Euler2DTransform()
 """
 
