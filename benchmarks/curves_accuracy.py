@@ -1,4 +1,4 @@
-"""Error, Brier score and coverage from rough outlines: the peers, the default, and trained models."""
+"""Error, Brier score and coverage from rough outlines: peers, the default, trained models."""
 
 import time
 from collections.abc import Callable

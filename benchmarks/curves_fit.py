@@ -10,6 +10,8 @@ from imageconfidence.curves.model import DEFAULT_PATH, CurveModel
 EXAMPLES = 3000
 EPOCHS = 6
 RATE = 0.01
+# Other readers differ from the reference by more than the examples' outlines show.
+WIDENING = 1.08
 
 
 def main() -> None:
@@ -22,7 +24,7 @@ def main() -> None:
         examples = [example for anatomy, example in drawn if anatomy != left_out]
         stages = fitting.fit_stages(examples, epochs=EPOCHS, rate=RATE, use_placement=False)
         path = options.models / f"without-{left_out}.json" if left_out else DEFAULT_PATH
-        CurveModel(stages).save(path, overwrite=True)
+        CurveModel(stages, WIDENING).save(path, overwrite=True)
         print("Wrote", path, flush=True)
 
 

@@ -39,10 +39,11 @@ def cases(data: Path, anatomy: str, phase: int) -> Iterator[tuple]:
             masks, drawn = (np.moveaxis(array, 2 - axis, 0) for array in (reference, outlines))
             present = np.flatnonzero(masks.sum(axis=(1, 2)) >= SMALLEST)
             for k in present[(number + phase) % 3 :: 3]:
-                box = raster.bounding_box(masks[k], 40)
-                padded = np.pad(module.main_piece(masks[k][box]), module.MARGIN)
-                inner = slice(module.MARGIN, -module.MARGIN)
-                drawn[k][box] = module.roughen(padded, rng)[inner, inner]
+                box, inner = raster.bounding_box(masks[k], 40), slice(module.MARGIN, -module.MARGIN)
+                pieces, _ = ndimage.label(masks[k][box])
+                for piece in 1 + np.flatnonzero(np.bincount(pieces.ravel())[1:] >= SMALLEST):
+                    padded = np.pad(module.main_piece(pieces == piece), module.MARGIN)
+                    drawn[k][box] |= module.roughen(padded, rng)[inner, inner]
             yield image, reference, image_like(outlines, image), axis
 
 

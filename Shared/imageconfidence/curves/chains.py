@@ -54,11 +54,10 @@ def run(
     samples: int,
     progress: Progress = silent,
     preview: Callable[[Draws], None] | None = None,
-    patience: float = PATIENCE,
 ) -> Draws:
     shortest = max(_FEWEST_DRAWS, -(-3 * samples // (2 * chains.count)))
     kept: list[tuple[np.ndarray, ...]] = []
-    goal, made, stride = shortest, 0, 1
+    goal, limit, made, stride = shortest, PATIENCE * shortest, 0, 1
     previews = {8, 16} if preview else set()
     while True:
         chains.advance()
@@ -76,13 +75,19 @@ def run(
         flat = (part.reshape(-1, *part.shape[2:]) for part in (states, energies, positions))
         draws = Draws(*flat, convergence=state)  # type: ignore[misc]
         if made >= goal:
-            if state.converged or made >= patience * shortest:
+            needed = made * 1.1 * _short_by(state, samples)
+            hopeless = made >= 4 * shortest and needed > 2 * limit
+            if state.converged or made >= limit or hopeless:
                 return draws
-            short_by = max(
-                samples / state.effective_samples,
-                WORST_SHARE * samples / state.worst_effective_samples,
-                (state.r_hat - 1) / (HIGHEST_R_HAT - 1),
-            )
-            goal = int(min(made * np.clip(1.1 * short_by, 1.2, 2.5), np.ceil(patience * shortest)))
+            goal = min(int(np.clip(needed, 1.2 * made, 2.5 * made)), limit)
         if preview:
             preview(draws)
+
+
+def _short_by(state: Convergence, samples: int) -> float:
+    """How many times longer the run has to be."""
+    return max(
+        samples / state.effective_samples,
+        WORST_SHARE * samples / state.worst_effective_samples,
+        (state.r_hat**2 - 1) / (HIGHEST_R_HAT**2 - 1),
+    )

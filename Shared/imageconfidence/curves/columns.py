@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from . import polygons
 
@@ -101,7 +102,7 @@ def build_columns(
         return mean / (abs(mean) ** 4 + 0.03) ** 0.25
 
     strides = len(STRIP_OFFSETS) // 2 // _STRIDE
-    stride = np.repeat([-STEP * _STRIDE, STEP * _STRIDE], count)
+    stride = STEP * _STRIDE * np.outer([-1, 1], _pace(base * roughness / radius)).ravel()
     fronts = [np.tile(base, 2)]
     for _ in range(strides):
         fronts.append(fronts[-1] + stride * velocity(fronts[-1]))
@@ -110,3 +111,11 @@ def build_columns(
     places = np.arange(len(STRIP_OFFSETS)) / _STRIDE
     strip = along(coarse, np.tile(places, (count, 1)), per_row=True)
     return Columns(strip * roughness + centre, roughness, radius)
+
+
+def _pace(base: np.ndarray) -> np.ndarray:
+    """Longer columns at sharp tips, where outlines fall short by most. `base` is in radii."""
+    width = 0.35 * len(base) / polygons.length(base)
+    rounded = ndimage.gaussian_filter1d(base, width, mode="wrap")
+    bulge = polygons.dot(base - rounded, polygons.normals(rounded))
+    return 1 + 12 * np.clip(ndimage.gaussian_filter1d(bulge, width / 3, mode="wrap") - 0.07, 0, 0.1)

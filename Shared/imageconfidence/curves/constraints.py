@@ -85,6 +85,7 @@ class Splice:
             run = np.minimum(np.maximum.accumulate(run), run[-1]) + 1e-9 * np.arange(len(run))
             self.claimed[np.arange(round(run[0]), round(run[-1]) + 1) % count] = True
             fresh = ~np.isin(np.round(path, 5), np.round(np.concatenate(points), 5))
+            fresh[1:] &= abs(path[1:] - path[0]) > _SAME_POINT  # a stretch may close on itself
             points.append(path[fresh])
             keys.append(run[fresh] % count)
         self.free = np.flatnonzero(~self.claimed)

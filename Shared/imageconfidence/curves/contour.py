@@ -84,7 +84,7 @@ class SampledContour:
         return float(self._lengths @ self.positions.std(axis=0))
 
     def best_pins(self, count: int) -> list[tuple[float, np.ndarray]]:
-        """The doubt that each of the best pins would remove after those before it, and its place."""
+        """The best pins in turn: the doubt that each would remove, and its place."""
         covariance = np.atleast_2d(np.cov(self.positions, rowvar=False, ddof=0))
         pins = []
         for _ in range(count):

@@ -13,12 +13,14 @@ import numpy as np
 from . import constraints, features, network, polygons, prior
 from .approximation import Approximation, Sites
 from .columns import OFFSETS, Columns, build_columns
+from .interpolation import DistanceMap
 from .outlines import Ring
 from .stack import Stack
 
 USUAL_ROUGHNESS = 0.15  # in radii: the first guess
 ROUGHNESS_RANGE = (0.01, 1.0)  # in radii
 CLUES = 2 * (features.FEATURES - features.PLACEMENT) + 6
+_COUPLING = 1.0
 _FARTHEST_PIN = 2.5  # in roughnesses; the outline is bent to meet one that is farther
 
 
@@ -40,6 +42,8 @@ class Question:
     paths: Sequence[np.ndarray] = ()  # pins and stretches
     roughness: float | None = None
     column_count: int | None = None
+    least_roughness: float = 0.0
+    neighbours: DistanceMap | None = None  # the shape that the slices on both sides suggest
 
 
 class View:
@@ -50,6 +54,7 @@ class View:
         roughness = question.roughness or (
             earlier.next_roughness if earlier else USUAL_ROUGHNESS * radius
         )
+        roughness = max(roughness, question.least_roughness)
         roughness = float(np.clip(roughness, *np.multiply(ROUGHNESS_RANGE, radius)))
         self.outline = earlier.view.outline if earlier else ring.polygon
         if question.paths:
@@ -85,10 +90,10 @@ class View:
 class Reading:
     """What one stage concludes: costs and a prior, which together are a posterior on offsets."""
 
-    def __init__(self, view: View, stage: Stage, extra_costs: np.ndarray | float = 0.0) -> None:
+    def __init__(self, view: View, stage: Stage) -> None:
         self.view, self.stage = view, stage
         costs = network.Pass(stage.weights, view.features).costs
-        self.costs = costs * column_weight(view.columns) + extra_costs
+        self.costs = costs * column_weight(view.columns)
         self.prior = prior.covariance(view.kernels, stage.log_variances)
         self.approximation = Approximation(self.prior, self.costs, Sites.start(view.pins))
 
@@ -110,9 +115,22 @@ class Reading:
         factor = max(factor, 0.8 * np.sqrt(np.mean(moved**2)), abs(moved).max() / 3)
         return self.view.columns.roughness * float(factor)
 
-    @property
+    @cached_property
     def widening(self) -> float:
         return float(np.exp(np.clip(self.clues @ self.stage.scale_weights, -0.15, 0.45)))
+
+    def lean_on(self, neighbours: DistanceMap) -> None:
+        """Pull towards the neighbours' shape, the less the more they disagree.
+
+        Neighbours often share a slice's mistakes, so they move the posterior but do not narrow it.
+        """
+        columns, alone, widening = self.view.columns, self.approximation, self.widening
+        disagreement = np.mean(neighbours.at(columns.points(alone.mean)) ** 2)
+        slack = disagreement + np.mean(alone.spread**2) * columns.roughness**2
+        pull = _COUPLING * np.log1p(neighbours.at(columns.cells) ** 2 / (4 * slack))
+        self.costs = self.costs + pull * column_weight(columns)
+        self.approximation = Approximation(self.prior, self.costs, Sites.start(self.view.pins))
+        self.widening = widening * max(1.0, alone.spread.mean() / self.approximation.spread.mean())
 
     @property
     def mean_curve(self) -> np.ndarray:
@@ -128,4 +146,6 @@ def read(question: Question, stages: Sequence[Stage]) -> Reading:
     reading = Reading(View(question), stages[0])
     for stage in stages[1:]:
         reading = Reading(View(question, reading), stage)
+    if question.neighbours:
+        reading.lean_on(question.neighbours)
     return reading

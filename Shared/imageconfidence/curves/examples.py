@@ -64,7 +64,7 @@ def finished_slices(
 def simulate(
     answer: FinishedSlice, others: Sequence[FinishedSlice], rng: np.random.Generator
 ) -> Example:
-    """An example in a random style. `others` are the case's slices, to borrow real outlines from."""
+    """An example in a random style. The case's `others` slices lend real outlines."""
     neighbours = [
         other
         for other in others

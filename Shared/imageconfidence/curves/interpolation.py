@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
+from scipy import fft, ndimage
 from scipy.interpolate import PchipInterpolator
 
 from . import outlines, polygons, raster
 from .outlines import Ring
-from .stack import Stack
+from .stack import Stack, Window
 
 _LONGEST_GAP = 3  # times the usual one; a longer gap separates two objects
 _FURTHEST = 5  # slices past an end
@@ -18,10 +18,12 @@ _SMALLEST = 4  # pixels
 
 
 @dataclass(frozen=True)
-class _Section:
-    distance: np.ndarray
-    centre: np.ndarray
-    area: float  # pixels
+class DistanceMap:
+    window: Window
+    distance: np.ndarray  # mm, negative inside
+
+    def at(self, points: np.ndarray) -> np.ndarray:
+        return raster.values_at(self.distance, self.window.to_pixels(points))
 
 
 class Shapes:
@@ -33,67 +35,82 @@ class Shapes:
         self.label = everything[0].label
         margin = 0.3 * max(ring.radius for ring in everything) + 2 * max(stack.spacing)
         self.window = stack.window(np.concatenate([ring.polygon for ring in everything]), margin)
-        self.sections = {}
+        self._distances: dict[int, np.ndarray] = {}
+        self._areas: dict[int, int] = {}  # pixels
         for index, group in sorted(rings.items()):
             mask = outlines.fill(group, self.window)
             if mask.any():
                 distance = raster.signed_distance(mask, stack.spacing)
-                self.sections[index] = _Section(distance, np.argwhere(mask).mean(0), mask.sum())
+                self._distances[index], self._areas[index] = distance.astype(np.float32), mask.sum()
 
     def missing(self) -> Iterator[Ring]:
-        known = np.array(list(self.sections), int)
+        known = np.array(list(self._areas), int)
         if len(known) == 0:
             return
         gaps = np.diff(known)
         usual = float(np.median(gaps)) if len(gaps) else 1.0
         for run in np.split(known, np.flatnonzero(gaps > _LONGEST_GAP * usual) + 1):
-            if len(run) > 1:
-                yield from self._between(run)
-            for inward in (run, run[::-1]):
-                yield from self._beyond(inward, -1 if inward is run else 1, usual)
+            for index in np.setdiff1d(np.arange(run[0], run[-1]), run).tolist():
+                distance, mismatch = self._between(run, index)
+                yield from self._rings(index, distance, mismatch=mismatch)
+            yield from self._beyond(run, -1, usual)
+            yield from self._beyond(run[::-1], 1, usual)
 
-    def _between(self, run: np.ndarray) -> Iterator[Ring]:
-        sections = [self.sections[index] for index in run]
-        area = PchipInterpolator(run, [section.area for section in sections])
-        centre = PchipInterpolator(run, [section.centre for section in sections])
-        for index in np.setdiff1d(np.arange(run[0], run[-1]), run):
-            after = int(np.searchsorted(run, index))
-            share = (index - run[after - 1]) / (run[after] - run[after - 1])
-            blend = [(sections[after - 1], 1 - share), (sections[after], share)]
-            yield from self._rings(int(index), blend, centre(index), float(area(index)), 1.0)
+    def expected(self, index: int) -> DistanceMap | None:
+        """What the slices on both sides suggest for this one."""
+        if not {index - 1, index + 1} <= self._areas.keys():
+            return None
+        around = [k for k in range(index - 2, index + 3) if k != index and k in self._areas]
+        return DistanceMap(self.window, self._between(np.array(around), index)[0])
+
+    def _between(self, run: np.ndarray, index: int) -> tuple[np.ndarray, float]:
+        """The blend of the two nearest sections, and how little they overlap (1 - Dice)."""
+        place = int(np.searchsorted(run, index))
+        near, before, after = run[max(place - 2, 0) : place + 2], run[place - 1], run[place]
+        area = float(PchipInterpolator(near, [self._areas[k] for k in near])(index))
+        share = (index - before) / (after - before)
+        shift, mismatch = self._align(before, after)
+        blend = (1 - share) * self._moved(before, share * shift)
+        blend += share * self._moved(after, (share - 1) * shift)
+        return _cut_to(blend, area), mismatch
 
     def _beyond(self, run: np.ndarray, direction: int, usual: float) -> Iterator[Ring]:
         """The structure ends before the next slice that would have been outlined, and tapers."""
-        end = self.sections[run[0]]
-        largest = max(self.sections[index].area for index in run)
+        end = int(run[0])
+        fullness = self._areas[end] / max(self._areas[index] for index in run)
         drift = np.zeros(2)
         if len(run) > 1:
-            drift = 0.5 * (end.centre - self.sections[run[1]].centre) / abs(run[1] - run[0])
+            drift = 0.5 * self._align(run[1], end)[0] / abs(run[1] - end)
         reach = min(usual, _FURTHEST) + 0.4
         for step in range(1, int(reach) + 1):
-            index = int(run[0]) + direction * step
-            presence = (1 - step / reach) * min(1.0, end.area / largest / 0.45)
+            index = end + direction * step
+            presence = (1 - step / reach) * min(1.0, np.sqrt(fullness / 0.4))
             if presence < _LEAST_PRESENCE or not 0 <= index < self.stack.count:
                 return
-            area = end.area * (1 - step / (reach + 0.6))
-            yield from self._rings(index, [(end, 1.0)], end.centre + step * drift, area, presence)
+            area = self._areas[end] * (1 - step / (reach + 0.6))
+            yield from self._rings(index, _cut_to(self._moved(end, step * drift), area), presence)
+
+    def _align(self, one: int, other: int) -> tuple[np.ndarray, float]:
+        """The shortest shift that about maximises the overlap. Centroids would slide a part."""
+        size = [fft.next_fast_len(2 * n, real=True) for n in self.window.shape]
+        first, second = (fft.rfft2(np.float32(self._distances[k] < 0), size) for k in (one, other))
+        dice = 2 * fft.irfft2(second * first.conj(), size) / (self._areas[one] + self._areas[other])
+        shifts = np.array(np.meshgrid(*(fft.fftfreq(n, 1 / n) for n in size), indexing="ij"))
+        radius = polygons.equal_area_radius(max(self._areas[one], self._areas[other]))
+        merit = dice - 0.25 * np.tanh(np.hypot(*shifts) / radius)
+        row, column = np.unravel_index(merit.argmax(), merit.shape)
+        return shifts[:, row, column], 1 - float(dice[row, column])
+
+    def _moved(self, index: int, shift: np.ndarray) -> np.ndarray:
+        return ndimage.shift(self._distances[index], shift, order=1, mode="nearest")
 
     def _rings(
-        self,
-        index: int,
-        blend: Sequence[tuple[_Section, float]],
-        centre: np.ndarray,
-        area: float,
-        presence: float,
+        self, index: int, distance: np.ndarray, presence: float = 1.0, mismatch: float = 0.0
     ) -> list[Ring]:
-        distance = np.sum(
-            [
-                weight * ndimage.shift(s.distance, centre - s.centre, order=1, mode="nearest")
-                for s, weight in blend
-            ],
-            axis=0,
-        )
-        level = np.quantile(distance, min(area / distance.size, 1.0)) + 1e-6
-        traced = [r for r in raster.trace(-distance, -level) if abs(polygons.area(r)) >= _SMALLEST]
+        traced = [r for r in raster.trace(-distance, 0) if abs(polygons.area(r)) >= _SMALLEST]
         rings = outlines.nested_rings(self.label, index, [self.window.to_plane(r) for r in traced])
-        return [replace(ring, outlined=False, presence=presence) for ring in rings]
+        return [replace(r, outlined=False, presence=presence, mismatch=mismatch) for r in rings]
+
+
+def _cut_to(distance: np.ndarray, area: float) -> np.ndarray:
+    return distance - np.float32(np.quantile(distance, min(area / distance.size, 1.0)) + 1e-4)

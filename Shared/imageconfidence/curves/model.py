@@ -26,6 +26,14 @@ class Validation:
     observed: list[float]
     left_out: str
 
+    @classmethod
+    def from_json(cls, content: Any) -> "Validation":
+        coverage, error, outline_error = (
+            float(content[name]) for name in ("coverage", "error", "outline_error")
+        )
+        levels, observed = np.array([content["levels"], content["observed"]], float).tolist()
+        return cls(coverage, error, outline_error, levels, observed, str(content["left_out"]))
+
 
 @dataclass(frozen=True)
 class CurveModel:
@@ -61,7 +69,7 @@ class CurveModel:
         widening, validation = float(content["widening"]), content["validation"]
         if not (1 <= len(stages) <= 10 and 0.1 < widening < 10):
             raise ValueError("not a usable model")
-        return cls(stages, widening, Validation(**validation) if validation else None)
+        return cls(stages, widening, Validation.from_json(validation) if validation else None)
 
 
 def _short(values: np.ndarray) -> list:

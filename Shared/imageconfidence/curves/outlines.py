@@ -27,6 +27,11 @@ class Ring:
     depth: int = 0  # how many of the structure's other rings enclose it
     outlined: bool = True  # by the user, rather than inferred from other slices
     presence: float = 1.0  # the probability that the structure reaches this slice
+    mismatch: float = 0.0  # 1 - Dice of the two outlines it was inferred from
+
+    @property
+    def place(self) -> tuple[int, int]:
+        return self.label, self.index
 
     @property
     def is_hole(self) -> bool:
@@ -59,7 +64,7 @@ def read_outline(
             traced = [window.to_plane(ring) for ring in raster.trace(plane == label)]
             limits.require_at_most(len(rings) + len(traced), limits.CONTOURS, "contours")
             rings += nested_rings(int(label), index, traced)
-    return stack, sorted(rings, key=lambda ring: (ring.label, ring.index)), []
+    return stack, sorted(rings, key=lambda ring: ring.place), []
 
 
 def labelled_block(image: sitk.Image, outline: sitk.Image) -> tuple[np.ndarray, tuple[int, ...]]:

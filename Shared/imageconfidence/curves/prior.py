@@ -14,13 +14,13 @@ def kernels(columns: Columns) -> np.ndarray:
     base = columns.base
     apart = abs(base[:, None] - base).astype(np.float32)
     normals = polygons.normals(base)
-    broad = np.exp(-np.minimum((apart / columns.radius) ** 2, 15))
     return np.stack(
         [
             np.ones_like(apart),  # too large or too small all round
-            polygons.dot(normals[:, None], normals) * broad**0.25,  # shifted
-            broad,
-            np.exp(-np.minimum((2 * apart / columns.radius) ** 2, 15)),
+            polygons.dot(normals[:, None], normals)
+            * _gaussian(apart / (2 * columns.radius)),  # shifted
+            _gaussian(apart / columns.radius),
+            _gaussian(2 * apart / columns.radius),
             _matern(apart / (2.0 * columns.roughness)),
             _matern(apart / (0.7 * columns.roughness)),
         ],
@@ -33,5 +33,9 @@ def covariance(kinds: np.ndarray, log_variances: np.ndarray) -> np.ndarray:
     return total + _JITTER * np.eye(len(total))
 
 
+def _gaussian(distance: np.ndarray) -> np.ndarray:
+    return np.exp(-np.minimum(distance**2, 30))  # capped, as denormal numbers are slow
+
+
 def _matern(distance: np.ndarray) -> np.ndarray:
-    return (1 + distance) * np.exp(-np.minimum(distance, 20))
+    return (1 + np.minimum(distance, 30)) * np.exp(-np.minimum(distance, 30))

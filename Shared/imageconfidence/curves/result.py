@@ -42,8 +42,8 @@ class CurveResult:
     def notes(self) -> list[str]:
         stuck = sorted({c.index for c in self.contours if not c.convergence.converged})
         warning = (
-            f"The chains did not converge on slice {', '.join(map(str, stuck))}, so the bands there "
-            "are approximate; a pin, or choosing a cluster, usually settles it."
+            f"The chains did not converge on slice {', '.join(map(str, stuck))}, so the bands "
+            "there are approximate; a pin, or choosing a cluster, usually settles it."
         )
         return [*self.input_notes, *([warning] if stuck else [])]
 
@@ -121,7 +121,7 @@ class CurveResult:
     def _groups(self) -> dict[tuple[int, int], list[SampledContour]]:
         groups: dict[tuple[int, int], list[SampledContour]] = {}
         for contour in self.contours:
-            groups.setdefault((contour.label, contour.index), []).append(contour)
+            groups.setdefault(contour.ring.place, []).append(contour)
         return groups
 
     @cached_property

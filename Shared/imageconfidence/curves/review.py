@@ -52,7 +52,7 @@ def best_pins(contours: Sequence[SampledContour], count: int) -> np.ndarray:
 def summarise(
     groups: dict[tuple[int, int], list[SampledContour]], areas: dict[int, dict[int, np.ndarray]]
 ) -> list[SliceSummary]:
-    """Slices are ranked by the area in doubt: along the boundary, and whether it is there at all."""
+    """Slices are ranked by the area in doubt: at the boundary, or as a whole past an end."""
     need = {key: sum(map(_area_in_doubt, group)) for key, group in groups.items()}
     ranks = {key: rank for rank, key in enumerate(sorted(need, key=lambda key: -need[key]), 1)}
     return [

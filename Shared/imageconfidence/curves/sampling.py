@@ -17,12 +17,12 @@ from . import constraints, evidence, outlines, paper_sampler
 from .contour import SampledContour
 from .evidence import Question
 from .histograms import HistogramModel
-from .interpolation import Shapes
 from .learned_sampler import sample_reading
 from .model import CurveModel, default_model
 from .outlines import Outline, Ring
 from .result import CurveResult
 from .stack import Stack
+from .whole import complete
 
 FEWEST_SAMPLES = 10
 
@@ -54,46 +54,44 @@ def sample_curves(
     paths = [pin[None] for pin in outlines.as_points(pins, stack.dimension, "Pins")]
     paths += [p for p in outlines.as_paths(stretches, stack.dimension, "A stretch") if len(p)]
     placed = constraints.place(stack, paths)
-    limits.require_at_most(samples * len(rings), limits.SAMPLED_CURVES, "sampled curves in all")
 
-    def result(contours: Sequence[SampledContour]) -> CurveResult:
-        ordered = sorted(contours, key=lambda c: (c.label, c.index, c.ring.depth))
+    def ask(rings: Sequence[Ring]) -> list[Question]:
+        return _questions(stack, rings, placed, roughness)
+
+    questions = ask(rings)
+    if whole:
+        stages = chosen.stages if isinstance(chosen, CurveModel) else ()
+        questions = complete(stack, rings, ask, stages, part(progress, 0, 0.2))
+        progress = part(progress, 0.2, 1)
+    limits.require_at_most(samples * len(questions), limits.SAMPLED_CURVES, "sampled curves in all")
+    indices = {question.ring.index for question in questions}
+    for index, _ in placed:
+        if index not in indices:
+            raise InputError(f"A pin or stretch lies on slice {index}, which has no outline.")
+
+    contours: list[SampledContour] = []
+
+    def result(*latest: SampledContour) -> CurveResult:
+        ordered = sorted([*contours, *latest], key=lambda c: (c.label, c.index, c.ring.depth))
         return CurveResult(stack, ordered, seed, notes)
 
-    def sample(rings: list[Ring], progress: Progress) -> list[SampledContour]:
-        contours: list[SampledContour] = []
-        live = preview and not whole and len({ring.index for ring in rings}) == 1
-        show = (lambda contour: preview(result([*contours, contour]))) if preview and live else None
-        for number, question in enumerate(_questions(stack, rings, placed, roughness)):
-            ring = question.ring
-            report = part(progress, number / len(rings), (number + 1) / len(rings))
-            report(0, "Reading the image")
-            rng = np.random.default_rng([seed, ring.label, ring.index, number])
-            if isinstance(chosen, CurveModel):
-                reading = evidence.read(question, chosen.stages)
-                contour = sample_reading(
-                    question, reading, chosen.widening, samples, rng, report, show
-                )
-            else:
-                siblings = [r for r in rings if (r.label, r.index) == (ring.label, ring.index)]
-                costs = paper_sampler.cost_map(stack, siblings, chosen)
-                earlier = _same_contour(start, ring)
-                contour = paper_sampler.sample_costs(
-                    question, costs, length_weight, samples, rng, report, show, earlier
-                )
-            contours.append(contour)
-        return contours
-
-    if not whole:
-        _require_outlined(placed, rings)
-        return result(sample(rings, progress))
-    span = 2 + sum(np.ptp([r.index for r in g]) + 1 for _, g in groupby(rings, lambda r: r.label))
-    drawn_share = min(len(rings) / span, 0.9)
-    contours = sample(rings, part(progress, 0, drawn_share))
-    inferred = _missing_rings(stack, contours)
-    _require_outlined(placed, rings + inferred)
-    limits.require_at_most(len(rings) + len(inferred), limits.CONTOURS, "contours")
-    return result(contours + sample(inferred, part(progress, drawn_share, 1)))
+    show = (lambda contour: preview(result(contour))) if preview and len(indices) == 1 else None
+    for number, question in enumerate(questions):
+        ring = question.ring
+        report = part(progress, number / len(questions), (number + 1) / len(questions))
+        report(0, "Reading the image")
+        rng = np.random.default_rng([seed, number])
+        if isinstance(chosen, CurveModel):
+            reading = evidence.read(question, chosen.stages)
+            contour = sample_reading(question, reading, chosen.widening, samples, rng, report, show)
+        else:
+            siblings = [q.ring for q in questions if q.ring.place == ring.place]
+            costs = paper_sampler.cost_map(stack, siblings, chosen)
+            contour = paper_sampler.sample_costs(
+                question, costs, length_weight, samples, rng, report, show, _earlier(start, ring)
+            )
+        contours.append(contour)
+    return result()
 
 
 def _check_settings(samples: Any, seed: Any, roughness: Any, length_weight: Any) -> None:
@@ -116,11 +114,6 @@ def _choose_model(model: Any) -> CurveModel | HistogramModel | None:
     return default_model() if model == "default" else None
 
 
-def _require_outlined(placed: Sequence[tuple[int, np.ndarray]], rings: Sequence[Ring]) -> None:
-    for index in {index for index, _ in placed} - {ring.index for ring in rings}:
-        raise InputError(f"A pin or stretch lies on slice {index}, which has no outline.")
-
-
 def _questions(
     stack: Stack,
     rings: Sequence[Ring],
@@ -138,18 +131,8 @@ def _questions(
     return questions
 
 
-def _missing_rings(stack: Stack, contours: Sequence[SampledContour]) -> list[Ring]:
-    """Inferred from the sampled contours, which are closer to the truth than the outlines were."""
-    refined: dict[int, dict[int, list[Ring]]] = {}
-    for contour in contours:
-        ring = replace(contour.ring, polygon=contour.probes)
-        refined.setdefault(ring.label, {}).setdefault(ring.index, []).append(ring)
-    return [ring for slices in refined.values() for ring in Shapes(stack, slices).missing()]
-
-
-def _same_contour(start: CurveResult | None, ring: Ring) -> SampledContour | None:
+def _earlier(start: CurveResult | None, ring: Ring) -> SampledContour | None:
     for contour in start.contours if start else ():
-        same_place = (contour.label, contour.index) == (ring.label, ring.index)
-        if same_place and np.array_equal(contour.ring.polygon, ring.polygon):
+        if contour.ring.place == ring.place and np.array_equal(contour.ring.polygon, ring.polygon):
             return contour
     return None

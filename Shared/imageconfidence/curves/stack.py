@@ -122,7 +122,7 @@ class Stack:
         block.SetOrigin(self.image.TransformIndexToPhysicalPoint(corner))
         if cropped:
             return block
-        after = np.subtract(self.image.GetSize(), block.GetSize()) - corner
-        full = sitk.ConstantPad(block, corner, after.tolist())
+        full = sitk.Image(self.image.GetSize(), block.GetPixelID())
+        full[tuple(slice(c, c + n) for c, n in zip(corner, block.GetSize(), strict=True))] = block
         full.CopyInformation(self.image)
         return full

@@ -1,0 +1,63 @@
+"""Whole structures: questions for every slice, each informed by the slices around it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..progress import Progress, part
+from . import evidence
+from .evidence import Question, Stage
+from .interpolation import Shapes
+from .outlines import Ring
+from .stack import Stack
+
+_INHERITED = 0.9  # of the outlined slices' roughness, at least, on the slices between them
+
+Ask = Callable[[Sequence[Ring]], list[Question]]
+
+
+def complete(
+    stack: Stack, rings: Sequence[Ring], ask: Ask, stages: Sequence[Stage], progress: Progress
+) -> list[Question]:
+    """Without stages, as for the paper's model, the outlines are interpolated as they are."""
+    if not stages:
+        return ask([*rings, *(r for shapes in _shapes(stack, rings) for r in shapes.missing())])
+    drawn = ask(rings)
+    refined, roughness = _refine(drawn, stages, part(progress, 0, 0.4))
+    inferred = []
+    for question in ask([r for shapes in _shapes(stack, refined) for r in shapes.missing()]):
+        # An inferred outline already follows edges, so it looks better than it is.
+        ring = question.ring
+        known = [
+            (r.index, mm) for r, mm in zip(refined, roughness, strict=True) if r.label == ring.label
+        ]
+        indices, values = np.transpose(known)
+        weights = 1 / (indices - ring.index) ** 2 * values**2
+        least = _INHERITED * float(np.average(values, weights=weights))
+        inferred.append(replace(question, least_roughness=least))
+    refined += _refine(inferred, stages, part(progress, 0.4, 1))[0]
+    shapes = {shape.label: shape for shape in _shapes(stack, refined)}
+    return [
+        replace(question, neighbours=shapes[question.ring.label].expected(question.ring.index))
+        for question in drawn + inferred
+    ]
+
+
+def _refine(
+    questions: Sequence[Question], stages: Sequence[Stage], progress: Progress
+) -> tuple[list[Ring], list[float]]:
+    rings, roughness = [], []
+    for number, question in enumerate(questions):
+        progress(number / len(questions), "Joining the slices")
+        reading = evidence.read(question, stages)
+        rings.append(replace(question.ring, polygon=reading.mean_curve))
+        roughness.append(reading.view.columns.roughness)
+    return rings, roughness
+
+
+def _shapes(stack: Stack, rings: Sequence[Ring]) -> list[Shapes]:
+    grouped: dict[int, dict[int, list[Ring]]] = {}
+    for ring in rings:
+        grouped.setdefault(ring.label, {}).setdefault(ring.index, []).append(ring)
+    return [Shapes(stack, slices) for slices in grouped.values()]

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+from imageconfidence import InputError, sample_curves
+from imageconfidence.curves.phantoms import blob_volume
+from imageconfidence.images import image_like
+
+array = sitk.GetArrayFromImage
+PHANTOM = blob_volume()
+TRUTH = array(PHANTOM.truth) > 0
+OUTLINED = np.flatnonzero(array(PHANTOM.outline).any(axis=(1, 2))).tolist()
+
+
+@pytest.fixture(scope="module")
+def whole():
+    return sample_curves(PHANTOM.image, PHANTOM.outline, samples=200, whole=True)
+
+
+def test_only_outlined_slices_are_sampled_unless_asked():
+    result = sample_curves(PHANTOM.image, PHANTOM.outline, samples=50)
+    assert [summary.index for summary in result.slices] == OUTLINED
+    with pytest.raises(InputError, match="has no outline"):
+        sample_curves(PHANTOM.image, PHANTOM.outline, [(40, 40, 2.5 * (OUTLINED[0] + 1))])
+
+
+def test_the_accepted_segment_and_the_volume_match_the_truth(whole):
+    accepted = array(whole.accepted()) > 0
+    assert 2 * (accepted & TRUTH).sum() / (accepted.sum() + TRUTH.sum()) > 0.9
+    volume, true = whole.volume(0.9), TRUTH.sum() * np.prod(PHANTOM.image.GetSpacing())
+    assert 0.75 * true < volume.low < true < volume.high < 1.3 * true
+
+
+def test_slices_past_the_ends_fade_out(whole):
+    peaks = array(whole.probability).max(axis=(1, 2))
+    assert (peaks[OUTLINED[0] : OUTLINED[-1] + 1] == 1).all()
+    assert 0 < peaks[OUTLINED[-1] + 2] < peaks[OUTLINED[-1] + 1] < 1
+
+
+def test_coupled_slices_give_a_wider_volume_than_independent_ones(whole):
+    sure = [contour for contour in whole.contours if contour.ring.presence == 1]
+    independent = 3.29 * 2.5 * np.sqrt(sum(contour.areas.var() for contour in sure))
+    volume = type(whole)(whole.stack, sure).volume(0.9)
+    assert volume.high - volume.low > 1.8 * independent
+
+
+def test_the_slice_with_no_image_is_first_for_review():
+    voxels = array(PHANTOM.image)
+    voxels[OUTLINED[2]] = np.random.default_rng(0).normal(100, 10, voxels.shape[1:])
+    result = sample_curves(image_like(voxels, PHANTOM.image), PHANTOM.outline, samples=200)
+    assert [row["Slice"] for row in result.table() if row["Review rank"] == 1] == [OUTLINED[2]]
+    assert result.suggested_pins()[0, 2] == pytest.approx(2.5 * OUTLINED[2])
+
+
+def tube(slices, inner=0):
+    radius = np.hypot(*(np.indices((56, 56)) - 28))
+    mask = np.zeros((24, 56, 56), np.uint8)
+    mask[slices] = (radius < 18) & (radius >= inner)
+    return mask
+
+
+def run(shown, outline, pins=()):
+    image = sitk.GetImageFromArray(shown + np.random.default_rng(0).normal(0, 0.2, shown.shape))
+    outline = sitk.GetImageFromArray(outline)
+    return array(sample_curves(image, outline, pins, 100, axis=2, whole=True).probability)
+
+
+def test_a_hole_runs_through_the_slices_between():
+    inside = run(tube(slice(None), 8), tube([0, 3], 8))
+    assert inside[:4, 28, 28].max() == 0
+    assert inside[:4, 28, 41].min() > 0.9
+
+
+def test_two_objects_far_apart_are_not_joined():
+    both = tube([0, 1, 2, 21, 22, 23])
+    assert run(both, both)[4:20].max() == 0
+
+
+def test_a_pin_draws_the_neighbouring_slices_after_it():
+    blank, outline = tube([]), tube([0, 1, 2])
+    pins = [(51, 28, 0), (51, 28, 2)]
+    assert (
+        run(blank, outline, pins)[1, 28, 46:50].mean()
+        > run(blank, outline)[1, 28, 46:50].mean() + 0.1
+    )
