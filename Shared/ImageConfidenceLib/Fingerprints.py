@@ -1,6 +1,7 @@
 """Cheap values that change when a node's content does, but not when it is hovered or selected."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import slicer
@@ -8,7 +9,7 @@ import vtk
 
 from . import Node
 from .Markups import definedRows
-from .Segments import segmentIds
+from .Segments import segmentChecksum, segmentIds
 from .Transforms import ancestors
 
 
@@ -44,5 +45,14 @@ def _content(node: Node, segments: Sequence[str] | None) -> Any:
         source = segmentation.GetSourceRepresentationName()
         ids = [each for each in segmentIds(node) if segments is None or each in segments]
         stored = [segmentation.GetSegment(each).GetRepresentation(source) for each in ids]
-        return ids, [data.GetMTime() if data else None for data in stored]
+        times = [data.GetMTime() if data else 0 for data in stored]
+        if segments is None:
+            return ids, times
+        # Saving repacks the layers. That is no edit, and must not cost a run or a match.
+        return ids, [_segment(node.GetID(), *pair) for pair in zip(ids, times, strict=True)]
     return None
+
+
+@lru_cache(maxsize=256)
+def _segment(nodeId: str, segmentId: str, modified: int) -> str:
+    return segmentChecksum(slicer.mrmlScene.GetNodeByID(nodeId), segmentId)

@@ -86,14 +86,24 @@ def addSegment(node: Node, mask: Voxels, name: str, colour: Sequence[float]) -> 
     segmentId = segmentation.GenerateUniqueSegmentID()
     if not segmentation.AddSegment(segment, segmentId):
         raise InputError(f"{node.GetName()} cannot take a labelmap segment.")
-    segmentation.GetSegment(segmentId).SetTag(CHECKSUM_TAG, _checksum(node, segmentId))
+    segmentation.GetSegment(segmentId).SetTag(CHECKSUM_TAG, segmentChecksum(node, segmentId))
     return segmentId
 
 
 def isUnedited(node: Node, segmentId: str) -> bool:
     """Whether `addSegment` made this segment and nobody has changed it since."""
     written = segmentTag(node, segmentId, CHECKSUM_TAG)
-    return bool(written) and written == _checksum(node, segmentId)
+    return bool(written) and written == segmentChecksum(node, segmentId)
+
+
+def segmentChecksum(node: Node, segmentId: str) -> str:
+    """Of the trimmed mask and its place, as saving changes a layer's extent and label values."""
+    mask = readSegment(node, segmentId, PointMap()).trimmed()
+    if mask.array.size == 0:
+        return "empty"
+    voxels = zlib.crc32(np.ascontiguousarray(mask.array == mask.label))
+    # The nudge keeps round coordinates away from the ties of rounding.
+    return f"{voxels} {np.floor(100 * mask.placement[:3, 3] + 0.37).tolist()}"
 
 
 def _layerFor(node: Node, mask: Voxels) -> Any:
@@ -122,9 +132,3 @@ def _indexToRas(layer: Any) -> Any:
     matrix = vtk.vtkMatrix4x4()
     layer.GetImageToWorldMatrix(matrix)
     return matrix
-
-
-def _checksum(node: Node, segmentId: str) -> str:
-    # Of the trimmed mask, because saving a segmentation changes its extents and label values.
-    mask = readSegment(node, segmentId, PointMap()).trimmed()
-    return str(zlib.crc32(np.ascontiguousarray(mask.array == mask.label).tobytes()))

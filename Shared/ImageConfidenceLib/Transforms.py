@@ -25,9 +25,13 @@ ROUND_TRIP_MM = 0.05
 class Warp:
     """A private copy of one non-linear VTK transform, safe to use off the main thread."""
 
-    def __init__(self, transform: Any) -> None:
+    def __init__(self, transform: Any, invert: bool = False) -> None:
         self._transform = transform.MakeTransform()
-        slicer.vtkMRMLTransformNode.DeepCopyTransform(self._transform, transform)
+        if invert:
+            self._transform.DeepCopy(transform)  # which shares the grid of a copy already private
+            self._transform.Inverse()
+        else:
+            slicer.vtkMRMLTransformNode.DeepCopyTransform(self._transform, transform)
         self._transform.Update()
         # A failed inversion is reported for the point concerned, not in the application log.
         self._transform.AddObserver(vtk.vtkCommand.WarningEvent, lambda *_: None)
@@ -46,10 +50,7 @@ class Warp:
         return mapped
 
     def inverted(self) -> "Warp":
-        inverse = Warp(self._transform)
-        inverse._transform.Inverse()
-        inverse.isIterative = not self.isIterative
-        return inverse
+        return Warp(self._transform, invert=True)
 
     def covers(self, points: np.ndarray) -> np.ndarray:
         """Which points lie where the warp was defined. VTK extrapolates past that."""

@@ -48,3 +48,35 @@ def test_start_up_imports_nothing_heavy():
         run_in_slicer(code, [ROOT / m for m in MODULES]),
     )
     assert [m for m in HEAVY + MODULES if repr(m) in ours and repr(m) not in plain] == [*MODULES]
+
+
+def test_dropping_the_clone_finds_just_the_two_modules():
+    search = f"ExtensionWizardLib.ModuleInfo.findModules({str(ROOT)!r}, 1)"
+    code = f"import ExtensionWizardLib; print(sorted(info.key for info in {search}))"
+    assert str(list(MODULES)) in run_in_slicer(code, [HERE.parent])
+
+
+@pytest.mark.skipif(not os.environ.get("SLICER_DIR"), reason="SLICER_DIR names no Slicer build")
+def test_both_modules_run_from_the_unpacked_package(tmp_path):
+    build, slicer_dir = tmp_path / "build", os.environ["SLICER_DIR"]
+    configure = [
+        "-S",
+        ROOT,
+        "-B",
+        build,
+        f"-DSlicer_DIR={slicer_dir}",
+        "-DCMAKE_BUILD_TYPE=Release",
+    ]
+    subprocess.run(["cmake", *configure], check=True)
+    subprocess.run(
+        ["cmake", "--build", build, "--config", "Release", "--target", "package"], check=True
+    )
+    registered = subprocess.check_output(["ctest", "-N", "-C", "Release"], cwd=build, text=True)
+    assert all(f"py_{module}\n" in registered for module in MODULES)
+    (package,) = [*build.glob("*.tar.gz"), *build.glob("*.zip")]
+    shutil.unpack_archive(package, tmp_path / "unpacked")
+    (folder,) = (tmp_path / "unpacked").rglob("qt-scripted-modules")
+    steps = [f"{unit_test(module)}; slicer.util.selectModule({module!r})" for module in MODULES]
+    output = run_in_slicer("; ".join([*steps, "import imageconfidence as c; print(c)"]), [folder])
+    assert output.count("Ran 1 test") == 2
+    assert str(folder / "imageconfidence") in output

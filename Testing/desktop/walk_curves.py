@@ -75,10 +75,12 @@ def start_long_run(panel):
 
 class Tutorial(Walk):
     def test_from_an_open_volume_to_an_accepted_structure(self):
-        showLayer("Background", addVolume(PHANTOM.image, "Phantom"))
-        zoom(CLICKS.mean(axis=0), 88)
         panel = open_panel("CurveSampling")
         ui = panel.ui
+        assert (ui.runButton.enabled, ui.runButton.text) == (False, "Choose a volume")
+        showLayer("Background", addVolume(PHANTOM.image, "Phantom"))
+        zoom(CLICKS.mean(axis=0), 88)
+        wait()
         assert (ui.runButton.enabled, ui.runButton.text) == (False, "Draw or choose an outline")
 
         draw(panel, CLICKS)

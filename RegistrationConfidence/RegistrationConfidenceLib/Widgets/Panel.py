@@ -103,8 +103,9 @@ class RegistrationConfidencePanel(Panel):
 
     def fillDefaults(self) -> None:
         given, transforms = self.parameters, self.offered("vtkMRMLTransformNode")
-        if given.transform is None and given.fixed is None and transforms:
-            given.transform = transforms[-1]
+        if given.fixed is None and given.method is not Method.landmarkFit and transforms:
+            # A registration tool makes the node first, and names its inputs when it has finished.
+            given.transform, self._knownTransform = given.transform or transforms[-1], None
         self._followTransform()
 
     def run(self) -> None:
@@ -177,11 +178,6 @@ class RegistrationConfidencePanel(Panel):
 
             self.runner.start(Task(logic.pointsJob(query), publish))
         return True
-
-    def sameState(self, before: Any, after: Any) -> None:
-        super().sameState(before, after)
-        if self._matchedState == before[0]:
-            self._matchedState = after[0]
 
     def runAbandoned(self) -> None:
         self._isMatching = False

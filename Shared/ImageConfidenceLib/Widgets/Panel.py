@@ -19,6 +19,7 @@ from ..Worker import Job
 from .Runner import Runner, Task
 
 OUTDATED_ATTRIBUTE = "ImageConfidence.Outdated"
+BACKGROUND_UPDATE_MS = 1000  # while another module is in use, which must not be slowed
 
 
 class Panel:
@@ -46,11 +47,11 @@ class Panel:
         # What the inputs looked like when the result shown was made, and when last looked at.
         self.shownState: Any = None
         self.seenState: Any = None
-        self._stateWhenSaving: Any = None
         self._sets = ParameterSets(host.moduleName)
         self._runText = self.ui.runButton.text
         self._stage = (False, False)
         self._guiTag = None
+        self._hasNewNodes = False
         self._signals: list[tuple[Any, Callable]] = []
         self._watched: dict[Node, int] = {}
         self._updateTimer = qt.QTimer()
@@ -92,11 +93,6 @@ class Panel:
     def runAbandoned(self) -> None:
         """Take back anything provisional."""
 
-    def sameState(self, before: Any, after: Any) -> None:
-        """Learn that two states stand for the same inputs."""
-        states = (self.shownState, self.seenState)
-        self.shownState, self.seenState = (after if each == before else each for each in states)
-
     def connect(self, signal: Any, action: Callable[[], Any]) -> None:
         """Call `action` on a signal, and show bad input as a sentence in the panel."""
 
@@ -126,10 +122,12 @@ class Panel:
 
     def enter(self) -> None:
         self.isEntered = True
+        self._updateTimer.stop()
         if self.parameters is None:
             self.setParameterNode(self._sets.preferred())
         self.fillDefaults()
-        self.seenState = self.state()
+        if not self.hasResult():
+            self.seenState = self.state()  # opening the module starts nothing
         self.update()
 
     def exit(self) -> None:
@@ -167,16 +165,21 @@ class Panel:
 
     def scheduleUpdate(self, *_event: Any) -> None:
         if not self._updateTimer.isActive():
-            self._updateTimer.start(0)
+            self._updateTimer.start(0 if self.isEntered else BACKGROUND_UPDATE_MS)
 
     def update(self) -> None:
         if self.parameters is None:
             if self.isEntered and not slicer.mrmlScene.IsBatchProcessing():
                 self.enter()
             return
+        if self.isEntered and self._hasNewNodes:
+            self._hasNewNodes = False
+            self.fillDefaults()
         node = self.parameters.parameterNode
         interaction = slicer.app.applicationLogic().GetInteractionNode()
         self._watch([node, interaction, *filter(None, self.inputNodes())])
+        if not self.isEntered and not self.hasResult():
+            return
         state, missing = self.state(), self.missing()
         if self.isEntered and state != self.seenState and not self.runner.isAside:
             self.problem = ""
@@ -242,24 +245,16 @@ class Panel:
         handlers = {
             scene.StartCloseEvent: self._onSceneLeaving,
             scene.StartImportEvent: self._onSceneLeaving,
-            scene.StartSaveEvent: self._onSceneSaving,
-            scene.EndSaveEvent: self._onSceneSaved,
             scene.EndBatchProcessEvent: self.scheduleUpdate,
-            scene.NodeAddedEvent: self.scheduleUpdate,
+            scene.NodeAddedEvent: self._onNodeAdded,
             scene.NodeAboutToBeRemovedEvent: self._onNodeLeaving,
         }
         # Ahead of the selectors, which would otherwise move on to a neighbour of a removed node.
         return [scene.AddObserver(event, handler, 100) for event, handler in handlers.items()]
 
-    def _onSceneSaving(self, *_event: Any) -> None:
-        if self.parameters:
-            self.cancel()  # so that nothing provisional or half written is saved
-            self._stateWhenSaving = self.state()
-
-    def _onSceneSaved(self, *_event: Any) -> None:
-        # Saving repacks a segmentation's layers, which is no edit.
-        if self.parameters:
-            self.sameState(self._stateWhenSaving, self.state())
+    def _onNodeAdded(self, *_event: Any) -> None:
+        self._hasNewNodes = True
+        self.scheduleUpdate()
 
     def _onSceneLeaving(self, *_event: Any) -> None:
         self.setParameterNode(None)
@@ -274,6 +269,7 @@ class Panel:
             self.setParameterNode(None)
         elif node in self.inputNodes():
             self.cancel()
+            self._hasNewNodes = False  # no other node takes its place unasked
         for name in self.parameters.allParameters if self.parameters else ():
             if self.parameters.getValue(name) is node:
                 self.parameters.setValue(name, None)
