@@ -27,10 +27,8 @@ def main() -> int:
     if not PYTHON.exists():
         venv.create(ENVIRONMENT, with_pip=True)
     install = ["pip", "install", "--quiet", "--editable", f".{extra}"]
-    # The matrices here are small, and BLAS threads would only fight the test workers.
-    variables = {"OPENBLAS_NUM_THREADS": "1", **os.environ}
     for command in [install, *(command + sys.argv[2:] for command in commands)]:
-        if code := subprocess.call([PYTHON, "-m", *command], cwd=ROOT, env=variables):
+        if code := subprocess.call([PYTHON, "-m", *command], cwd=ROOT):
             return code
     return 0
 

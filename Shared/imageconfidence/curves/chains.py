@@ -69,11 +69,10 @@ def run(
             kept, stride = kept[1::2], 2 * stride
         if made < goal and made not in previews:
             continue
-        states, energies, positions = (np.array(part) for part in zip(*kept, strict=True))
-        watched = positions[..., :: max(1, positions.shape[-1] // _WATCHED)]
-        state = assess(watched, samples)
-        flat = (part.reshape(-1, *part.shape[2:]) for part in (states, energies, positions))
-        draws = Draws(*flat, convergence=state)  # type: ignore[misc]
+        states, energies, positions = (np.concatenate(part) for part in zip(*kept, strict=True))
+        watched = positions[:, :: max(1, positions.shape[1] // _WATCHED)]
+        state = assess(watched.reshape(len(kept), chains.count, -1), samples)
+        draws = Draws(states, energies, positions, state)
         if made >= goal:
             needed = made * 1.1 * _short_by(state, samples)
             hopeless = made >= 4 * shortest and needed > 2 * limit

@@ -49,6 +49,9 @@ class Question:
 class View:
     """What one stage sees."""
 
+    outline: np.ndarray
+    columns: Columns
+
     def __init__(self, question: Question, earlier: "Reading | None" = None) -> None:
         ring, radius = question.ring, question.ring.radius
         roughness = question.roughness or (

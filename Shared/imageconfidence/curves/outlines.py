@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import SimpleITK as sitk
@@ -14,7 +14,7 @@ from ..images import apply_matrix, index_to_world, require_image
 from . import crossings, polygons, raster
 from .stack import Stack, Window
 
-Outline = sitk.Image | np.ndarray | Sequence[Any] | Mapping[int, Any]
+Outline: TypeAlias = sitk.Image | np.ndarray | Sequence[Any] | Mapping[int, Any]
 
 
 @dataclass(frozen=True)
