@@ -14,6 +14,8 @@ import SimpleITK as sitk
 import slicer
 import walk_endurance
 
+import CurveSamplingLib
+import RegistrationConfidenceLib
 import slicer_reading
 from CurveSamplingLib import CurveSamplingLogic
 from CurveSamplingLib.Example import clicksAround
@@ -24,7 +26,11 @@ from ImageConfidenceLib.Views import showLayer
 from ImageConfidenceLib.Voxels import addVolume
 from RegistrationConfidenceLib import RegistrationConfidenceLogic
 
-MOVES = 10
+MOVES = 6
+EXAMPLES = {
+    "CurveSampling": CurveSamplingLib.loadExample,
+    "RegistrationConfidence": RegistrationConfidenceLib.loadExample,
+}
 
 
 def row(*cells: Any) -> None:
@@ -221,12 +227,26 @@ def resident_megabytes() -> float:
 
 def endurance(data: Path) -> None:
     header("Module", "After round", "Nodes", "Observers", "Threads", "Python objects", "Memory, MB")
-    for module in ("CurveSampling", "RegistrationConfidence"):
+    for module in EXAMPLES:
         panel = fresh(module)
         for number in range(1, 56):
             counts = walk_endurance.one_round(panel)
             if number in (5, 30, 55):
                 row(module, number, *counts, round(resident_megabytes()))
+        slicer.util.selectModule("Data")
+        for _ in range(50):
+            EXAMPLES[module]()
+            driver.wait()
+            slicer.mrmlScene.Clear()
+        row(
+            "Control: its example loaded and closed",
+            "50 more",
+            "",
+            "",
+            "",
+            "",
+            round(resident_megabytes()),
+        )
 
 
 def files(data: Path) -> None:

@@ -111,7 +111,7 @@ def _structures(outlines: Sequence[Node], segments: Sequence[str] | None) -> lis
         named.setdefault(structureName(node), []).append(node)
     return [
         Structure(name, _curveColour(nodes[0]), curves=tuple(map(readCurve, nodes)))
-        for name, nodes in named.items()
+        for name, nodes in sorted(named.items())
     ]
 
 

@@ -30,7 +30,7 @@ class Example:
 
 def loadExample() -> Example:
     """Add a pair of phantoms as a registration tool leaves them, with targets and landmarks."""
-    phantom = phantom_pair(3, points=LANDMARK_PAIRS)
+    phantom = phantom_pair(3, warp=6.0, points=LANDMARK_PAIRS, seed=12)
     fixed, moving = addVolume(phantom.fixed, "Fixed"), addVolume(phantom.moving, "Moving")
     name = slicer.mrmlScene.GenerateUniqueName("Rigid")
     transform = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode", name)

@@ -106,6 +106,9 @@ def zoom(centre, width, name="Red"):
 def picture(name):
     """Save the window into the folder that PICTURES names, if it names one."""
     if folder := os.environ.get("PICTURES"):
+        interactor = view().sliceView().interactor()
+        interactor.SetEventPosition(1, 1)  # so that no point is shown as hovered
+        interactor.MouseMoveEvent()
         wait(seconds=0.5)
         slicer.util.forceRenderAllViews()
         image = ctk.ctkWidgetsUtils.grabWidget(slicer.util.mainWindow())
@@ -118,7 +121,7 @@ def node_ids():
 
 def tidy_window():
     window = slicer.util.mainWindow()
-    window.resize(1500, 1000)
+    window.resize(1400, 860)
     slicer.util.setStatusBarVisible(False)
     slicer.util.setDataProbeVisible(False)
     slicer.util.setApplicationLogoVisible(False)

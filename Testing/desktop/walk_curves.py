@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import SimpleITK as sitk
 import slicer
 from driver import (
     Walk,
@@ -156,6 +157,36 @@ class Tutorial(Walk):
         slicer.mrmlScene.RemoveNode(node)
         wait()
         assert panel.ui.caseList.count == 0
+
+    def test_choosing_among_the_modes_of_a_seed_circle(self):
+        y, x = np.indices((64, 64))
+        mask = ((np.hypot(x - 32, y - 20) < 10) | (np.hypot(x - 32, y - 44) < 9))[None]
+        noisy = mask + 0.8 * np.random.default_rng(0).standard_normal(mask.shape)
+        panel = open_panel("CurveSampling")
+        showLayer("Background", addVolume(sitk.GetImageFromArray(noisy), "Two discs"))
+        zoom((32, 32, 0), 90)
+        finished = segmentation(sitk.GetImageFromArray(mask.astype(np.uint8)))
+        wait()
+        with tempfile.TemporaryDirectory() as folder:
+            given = panel.parameters
+            given.modelPath, given.samples = Path(folder) / "paper.json", 200
+            case = given.volume, finished, segmentIds(finished)[0]
+            panel.logic.train([case], given.modelPath, kind="paper")
+            choose(panel.ui.modelBox, "Trained")
+            turns = np.linspace(0, 2 * np.pi, 8, endpoint=False)
+            draw(
+                panel,
+                np.column_stack([32 + 9 * np.cos(turns), 32.5 + 9 * np.sin(turns), 0 * turns]),
+            )
+        box, areas = panel.ui.modeBox, []
+        assert box.count > 2
+        for index in (0, 1, 2, 0):
+            choose(box, box.itemText(index))
+            settle(panel)
+            assert box.currentIndex == index
+            areas.append(slicer.util.arrayFromVolume(panel.logic.outputs.get("probability")).sum())
+        assert len(set(areas)) == 3
+        assert areas[0] == areas[-1]
 
 
 class Scenes(Walk):
