@@ -22,7 +22,7 @@ class ParameterSets:
 
     def preferred(self) -> Node:
         """The one last in use, which after loading a scene is that scene's; or a new one."""
-        active = [node for node in self.all() if node.GetAttribute(ACTIVE_ATTRIBUTE)]
+        active = [node for node in self.all() if node.GetAttribute(ACTIVE_ATTRIBUTE)] or self.all()
         if not active:
             self._placeholder = addParameterNode(self._moduleName)
             return self._placeholder

@@ -220,6 +220,9 @@ class Scenes(Walk):
         assert (first.roughness, panel.parameters.roughness) == (0, 2.5)
         panel.ui.parameterSetSelector.setCurrentNode(first.parameterNode)
         assert panel.ui.roughnessBox.value == 0
+        panel.ui.parameterSetSelector.removeCurrentNode()
+        wait()
+        assert (panel.ui.parameterSetSelector.nodeCount(), panel.ui.roughnessBox.value) == (1, 2.5)
 
     def test_a_result_says_when_its_inputs_have_changed(self):
         panel = example()

@@ -31,6 +31,7 @@ def one_round(panel):
     wait(seconds=0.03)
     slicer.mrmlScene.Clear()
     settle(panel)
+    assert gc.isenabled()
     gc.collect()
     return len(node_ids()), observers(), threading.active_count(), len(gc.get_objects())
 

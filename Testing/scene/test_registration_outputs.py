@@ -16,7 +16,7 @@ from ImageConfidenceLib.Tables import readTable, rowPosition
 from RegistrationConfidenceLib import Logic, RegistrationConfidenceLogic, SelfTest
 
 from . import nodes
-from .test_registration_inputs import FLAT, POINTS, pair, run  # noqa: F401
+from .test_registration_inputs import FLAT, POINTS, pair, run, summary  # noqa: F401
 
 # ruff: noqa: F811
 
@@ -114,3 +114,17 @@ def test_results_survive_a_scene_file(pair, tmp_path):
     fade = outputs.get("arrows").GetDisplayNode().GetDistanceEncodedProjectionColorNode()
     low, high = fade.GetScalarsToColors().GetRange()
     assert low == pytest.approx(-high), "arrows show on both sides of a slice"
+
+
+def test_an_empty_point_list_gives_an_empty_table_and_the_map(pair):
+    _, logic = run(*pair[:3], nodes.markups([]))
+    assert logic.outputs.get("points").GetNumberOfRows() == 0
+    assert np.isfinite(slicer.util.arrayFromVolume(logic.outputs.get("map"))).any()
+
+
+def test_volumes_that_do_not_overlap_get_no_regions(pair):
+    pair[1].SetOrigin(900, 0, 0)
+    for points in (pair[3], None):
+        report, logic = run(*pair[:3], points)
+        assert (report.grade, report.has_region().any()) == ("unreliable", False)
+        assert "overlap" in summary(logic)

@@ -38,7 +38,7 @@ class Panel:
         self.ui.parameterSetSelector.baseName = host.moduleName
         self.widget.setMRMLScene(slicer.mrmlScene)
         warning = self.widget.style().standardIcon(qt.QStyle.SP_MessageBoxWarning)
-        self.ui.statusIcon.pixmap = warning.pixmap(16, 16)
+        self.ui.statusIcon.setPixmap(warning.pixmap(16, 16))
         self.parameters: Any = None
         self.logic: Any = None
         self.runner = Runner(self._showProgress, self._fail)

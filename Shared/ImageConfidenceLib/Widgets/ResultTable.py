@@ -20,7 +20,6 @@ class ResultTable:
         widget.verticalHeader().hide()
         widget.verticalHeader().setDefaultSectionSize(widget.fontMetrics().height() + 6)
         widget.horizontalHeader().highlightSections = False
-        widget.horizontalHeader().setResizeContentsPrecision(ROWS_AT_ONCE)
         widget.verticalScrollBar().valueChanged.connect(self._fill)
 
     def show(self, node: Node) -> None:

@@ -1,9 +1,10 @@
 """Keeps the window alive: jobs run in the background, and their outcome is written in steps."""
 
+import gc
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import qt
 
@@ -23,6 +24,10 @@ class Task:
 
 class Runner:
     """One task at a time. `onChange` follows its progress, and `onError` gets what it raises."""
+
+    # Automatic garbage collection runs on whichever thread is busy, and a Qt object must not be
+    # destroyed on a worker. So while any runner is active, its timer collects instead.
+    _active: ClassVar[set["Runner"]] = set()
 
     def __init__(self, onChange: Callable[[], None], onError: Callable[[Exception], None]) -> None:
         self._onChange, self._onError = onChange, onError
@@ -57,6 +62,8 @@ class Runner:
     def start(self, task: Task) -> None:
         """Replace the running task. Outputs that are half written are finished first."""
         self._stopWorker()
+        self._active.add(self)
+        gc.disable()
         self._running, self.hasPreviewed = (task, Worker(task.job)), False
         self._timer.start(0)
         self._onChange()
@@ -71,10 +78,16 @@ class Runner:
 
     def close(self) -> None:
         self.cancel()
-        self._timer.stop()
-        self._timer.timeout.disconnect(self._tick)
         while self._stopping:
             self._stopping.pop().join()
+        self._rest()
+        self._timer.timeout.disconnect(self._tick)
+
+    def _rest(self) -> None:
+        self._timer.stop()
+        self._active.discard(self)
+        if not self._active:
+            gc.enable()
 
     def _stopWorker(self) -> None:
         if self._running:
@@ -84,6 +97,8 @@ class Runner:
 
     def _tick(self) -> None:
         self._stopping = [worker for worker in self._stopping if not worker.done]
+        if gc.get_count()[0] > gc.get_threshold()[0]:
+            gc.collect(1)
         try:
             if self._steps:
                 self._write(self._steps)
@@ -92,7 +107,7 @@ class Runner:
             elif self._stopping:
                 self._stopping[0].wait(TURN_SECONDS)
             else:
-                self._timer.stop()
+                self._rest()
         except Exception as error:
             self._steps = None
             self._stopWorker()
