@@ -1,6 +1,5 @@
 """The measurements behind slicer_panels.py. Each prints a Markdown table."""
 
-import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,10 +11,8 @@ import numpy as np
 import qt
 import SimpleITK as sitk
 import slicer
-import walk_endurance
 
-import CurveSamplingLib
-import RegistrationConfidenceLib
+import slicer_memory
 import slicer_reading
 from CurveSamplingLib import CurveSamplingLogic
 from CurveSamplingLib.Example import clicksAround
@@ -27,10 +24,6 @@ from ImageConfidenceLib.Voxels import addVolume
 from RegistrationConfidenceLib import RegistrationConfidenceLogic
 
 MOVES = 6
-EXAMPLES = {
-    "CurveSampling": CurveSamplingLib.loadExample,
-    "RegistrationConfidence": RegistrationConfidenceLib.loadExample,
-}
 
 
 def row(*cells: Any) -> None:
@@ -220,36 +213,14 @@ def compare(name: str, panel: Any, package: Callable[[], Any], console: Callable
         row(name, timed(package), timed(console), timed(lambda: press_run(panel)))
 
 
-def resident_megabytes() -> float:
-    pages = int(Path("/proc/self/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
-
-
-def endurance(data: Path) -> None:
-    header("Module", "After round", "Nodes", "Observers", "Threads", "Python objects", "Memory, MB")
-    for module in EXAMPLES:
-        panel = fresh(module)
-        for number in range(1, 56):
-            counts = walk_endurance.one_round(panel)
-            if number in (5, 30, 55):
-                row(module, number, *counts, round(resident_megabytes()))
-        slicer.util.selectModule("Data")
-        for _ in range(50):
-            EXAMPLES[module]()
-            driver.wait()
-            slicer.mrmlScene.Clear()
-        row(
-            "Control: its example loaded and closed",
-            "50 more",
-            "",
-            "",
-            "",
-            "",
-            round(resident_megabytes()),
-        )
-
-
 def files(data: Path) -> None:
     header("File", "Largest difference from Slicer's own reading")
     for cells in slicer_reading.differences(data / "slicer-files"):
         row(*cells)
+
+
+def endurance(data: Path) -> None:
+    gained = (f"{what} gained" for what in ("Nodes", "Observers", "Threads", "Python objects"))
+    header("Module", *gained, "MB per round", "Control, MB per round", "MB per rerun, no close")
+    for module in ("CurveSampling", "RegistrationConfidence"):
+        row(module, *slicer_memory.leftovers(module, fresh(module)))
