@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 import SimpleITK as sitk
+from scipy import ndimage
 
 from imageconfidence.images import image_like
 from imageconfidence.parallel import run_each
@@ -44,6 +45,7 @@ class Condition:
     transform: str = "true rigid"  # or "rigid" or "B-spline", found by registration
     offset: float = 0.0  # mm added to the transform, with a turn of a third as many degrees
     missing: bool = False  # a ball of the moving image is blank
+    masked: bool = False  # only a random organ-like part of the fixed image is matched
 
 
 def generator(*key: object) -> np.random.Generator:
@@ -78,7 +80,8 @@ def observe_case(
         fixed, moving, transform, truth = simulate(images, condition, rng)
     except RuntimeError:  # the registration left the overlap
         return None
-    pair = prepare_pair(fixed, moving, transform)
+    mask = random_mask(fixed, rng) if condition.masked else None
+    pair = prepare_pair(fixed, moving, transform, mask)
     points = pair.body_points(condition.protocol.points, rng)
     anatomy = Mapping(truth, fixed.GetDimension())(pair.mapping(points))
     return observe(pair, points, anatomy, ["paper", "residual"])
@@ -96,6 +99,17 @@ def with_hole(image: sitk.Image, rng: np.random.Generator) -> sitk.Image:
     distance = sum((axis - at) ** 2 for axis, at in zip(axes, centre, strict=True))
     values[distance < (0.11 if values.ndim == 2 else 0.17) ** 2] = np.percentile(values, 2)
     return image_like(values, image)
+
+
+def random_mask(image: sitk.Image, rng: np.random.Generator) -> sitk.Image:
+    """An oval near the middle, half the time cut down to its brighter or darker tissue."""
+    values = ndimage.uniform_filter(sitk.GetArrayFromImage(image), 5)
+    axes = np.ogrid[tuple(slice(0, 1, size * 1j) for size in values.shape)]
+    inside = sum(((a - rng.uniform(0.4, 0.6)) / rng.uniform(0.15, 0.4)) ** 2 for a in axes) < 1
+    if rng.random() < 0.5:
+        values *= rng.choice([-1, 1])
+        inside &= values > np.percentile(values[inside], 25)
+    return image_like(inside.astype(np.uint8), image)
 
 
 def register_spline(fixed: sitk.Image, moving: sitk.Image, start: sitk.Transform) -> sitk.Transform:

@@ -22,6 +22,7 @@ from registration_sources import LIMBS, NODULES, PROSTATES, aligned_slices, alig
 
 PAIRS = {2: 1500, 3: 300}
 STRANGERS = {2: 100, 3: 90}  # further wrong subjects, of the kinds that are hardest to tell
+MASKED = {2: 200, 3: 80}
 WRONG_SUBJECT = 0.14
 GROSS = 0.08
 # (share, subjects, fixed modality, moving modality)
@@ -50,6 +51,8 @@ class Case:
 def corpus(options: argparse.Namespace, dimension: int) -> list[Case]:
     work = partial(_case, options.data, dimension)
     cases = cached(options, f"corpus {dimension}d", work, range(PAIRS[dimension]))
+    masked = range(PAIRS[dimension], PAIRS[dimension] + MASKED[dimension])
+    cases += cached(options, f"masked {dimension}d", work, masked)
     work = partial(_stranger, options.data, dimension)
     return cases + cached(options, f"strangers {dimension}d", work, range(STRANGERS[dimension]))
 
@@ -101,7 +104,9 @@ def _case(data: Path, dimension: int, index: int) -> Case:
     offset = between(0.3, 30) * unit if transform == "true rigid" else 0.0
     if fate > 1 - GROSS:
         transform, offset = "true rigid", rng.uniform(45, 80) * unit
-    condition = Condition(protocol, transform, offset, missing=rng.random() < 0.15)
+    condition = Condition(
+        protocol, transform, offset, rng.random() < 0.15, index >= PAIRS[dimension]
+    )
     observation = observe_case(images, condition, rng)
     return Case((subjects[0], subjects[1]), (modalities[0], modalities[1]), condition, observation)
 

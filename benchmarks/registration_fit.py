@@ -30,8 +30,9 @@ from registration_sources import LIMBS, PROSTATES, aligned_slices, aligned_volum
 COMMERCIAL_PAIRS = ("lung", "brain 1-3")
 FAILED_BEYOND = 5.0  # pixels between the truth and the best candidate, at the median point
 WRONG_SUBJECT_WEIGHT = 3.0  # missing one costs more than refusing a fair pair
-FACTORS = (1.25, 1.5, 1.75, 2.0)
-VOXELS = np.arange(0.3, 3, 0.01).round(2)
+FACTORS = (1.0, 1.25, 1.5, 2.0)
+MARGIN = 1.25  # on the regions' size, because the next pair will differ from these
+VOXELS = np.arange(0.2, 3, 0.01).round(2)
 PAPER_PAIRS = {2: 100, 3: 30}
 
 
@@ -99,7 +100,7 @@ def fit_allowance(
         ).mean()
 
     enough = [[f, VOXELS[bisect_left(VOXELS, True, key=partial(holds, f))]] for f in FACTORS]
-    return min(np.array(enough), key=size)
+    return MARGIN * min(np.array(enough), key=size)
 
 
 def _paper_case(data: Path, dimension: int, index: int) -> Observation | None:

@@ -4,6 +4,7 @@ A subject that the shipped model learned from is scored by the same fit made wit
 A locally unreliable point counts as a miss.
 """
 
+import argparse
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -26,7 +27,7 @@ from registration_cases import (
 )
 from registration_corpus import corpus
 from registration_fit import fit_simulated
-from registration_sources import LIMBS, aligned_slices
+from registration_sources import LIMBS, aligned_slices, aligned_volumes
 
 PAIRS = 20
 FAIR = {
@@ -38,6 +39,13 @@ FAIR = {
     "B-spline": Condition(transform="B-spline"),
 }
 UNFAIR = {"Off 60": Condition(offset=60), "Wrong patient": Condition(transform="rigid")}
+VOLUMES = {
+    "Colin27 T1": ("colin", "t1", "t1"),
+    "Lung CT": ("lung", "ct", "ct"),
+    "Templates T2/T1": ("templates", "t1", "t2"),
+    "Templates CT/T1": ("templates", "t1", "ct"),
+    "Templates PET/T1": ("templates", "t1", "pet"),
+}
 # Someone else's scan of the same part of the body, where the data has one.
 OTHERS = {"colin": ["rire"], "rire": ["colin"]} | {
     limb: [other for other in LIMBS if other != limb] for limb in LIMBS
@@ -55,6 +63,39 @@ def _case(data: Path, setting: str, name: str, index: int) -> tuple[str, Observa
     return subject, observe_case(images, (FAIR | UNFAIR)[name], rng)
 
 
+def _volume_case(data: Path, job: tuple[str, str]) -> Observation | None:
+    subject, *modalities = VOLUMES[job[0]]
+    images = aligned_volumes(data, subject, (modalities[0], modalities[1]), 1)
+    return observe_case(images, (FAIR | UNFAIR)[job[1]], generator("volumes", *job))
+
+
+def print_volumes(options: argparse.Namespace) -> None:
+    """One 3D pair per cell, on images that no shipped coefficient was simulated from."""
+    model, names, rows = shipped_model("residual", 3), [*list(FAIR)[2:], "Off 60"], []
+    for source in VOLUMES:
+        jobs, cells = [(source, name) for name in names], []
+        for found in cached(
+            options, f"volumes {source}", partial(_volume_case, options.data), jobs
+        ):
+            answer = answered(model, found)
+            cells.append(
+                "refused"
+                if answer is None
+                else f"{100 * answer[:, 0].mean():.0f} ({np.median(answer[:, 1]):.1f})"
+            )
+        rows.append([source, *cells])
+    print_table(["3D: coverage (radius, mm)", *names], rows)
+
+
+def answered(model: ResidualModel, found: Observation | None) -> np.ndarray | None:
+    """Each point's (inside, radius) at 95%; None if the pair is refused."""
+    if found is None or found.example.grade(model) == "unreliable":
+        return None
+    distances, radii = (values[:, AT_95] for values in score(model, found))
+    given = radii / found.example.spacing <= WIDEST_REGION
+    return np.column_stack([(distances <= 1) & given, radii])
+
+
 def main() -> None:
     options = arguments(__doc__)
     shipped, learned = shipped_model("residual", 2), corpus(options, 2)
@@ -67,15 +108,10 @@ def main() -> None:
         return replace(fit_simulated(others), allowance=shipped.allowance)
 
     def graded(setting: str, name: str) -> list[np.ndarray]:
-        """For each pair that is not refused, its points' (inside, radius) rows."""
-        work, answers = partial(_case, options.data, setting, name), []
-        for subject, found in cached(options, f"shifts {setting} {name}", work, range(PAIRS)):
-            model = model_for(subject)
-            if found is not None and found.example.grade(model) != "unreliable":
-                distances, radii = (values[:, AT_95] for values in score(model, found))
-                given = radii / found.example.spacing <= WIDEST_REGION
-                answers.append(np.column_stack([(distances <= 1) & given, radii]))
-        return answers
+        work = partial(_case, options.data, setting, name)
+        cases = cached(options, f"shifts {setting} {name}", work, range(PAIRS))
+        answers = [answered(model_for(subject), found) for subject, found in cases]
+        return [answer for answer in answers if answer is not None]
 
     def caught(setting: str, name: str) -> str:
         """Refused, plus not refused but measured so well that its regions hold."""
@@ -97,6 +133,7 @@ def main() -> None:
         rows.append([setting, *map(cell, fair), refused, radius, *unfair])
     header = [f"95% coverage (refused, of {PAIRS})", *FAIR, "Refused", "Radius, mm"]
     print_table([*header, *(f"{name}: refused" for name in UNFAIR)], rows)
+    print_volumes(options)
 
 
 if __name__ == "__main__":

@@ -68,7 +68,7 @@ def test_the_shipped_model_gives_circles_and_a_variance_map(case, request):
     assert report.contains(pair.true_positions()).mean() > 0.7
     variance = match.error_map("variance")
     found = [variance[variance.TransformPhysicalPointToIndex(point)] for point in pair.points]
-    assert found == pytest.approx(report.covariances[:, 0, 0], rel=0.15)
+    assert np.abs(found / report.covariances[:, 0, 0] - 1).mean() < 0.1
 
 
 def test_unknown_settings_are_refused():

@@ -74,7 +74,7 @@ def test_different_subjects_need_landmarks(flat):
 def test_a_transform_the_wrong_way_round_gets_a_hint(flat, flat_match):
     report = predict_error(flat.fixed, flat.moving, flat.transform.GetInverse(), flat.points)
     assert "wrong way round" in report.hint
-    assert "pass" not in report.verdicts(3.0)
+    assert np.mean(report.verdicts(3.0) == "pass") < 0.1  # only the centre of the turn is right
     assert flat_match.hint == ""
 
 

@@ -4,7 +4,6 @@ import json
 
 import numpy as np
 import pytest
-import SimpleITK as sitk
 
 from imageconfidence import InputError, predict_error
 from imageconfidence.registration.models import load_model, save_model, shipped_model
@@ -50,7 +49,7 @@ def test_the_papers_method_learns_a_registrations_bias_on_any_number_of_workers(
     def train(workers):
         return train_by_simulation(
             [(flat.fixed, flat.fixed)],
-            lambda fixed, moving: sitk.TranslationTransform(2, (3.0, 0.0)),
+            biased,
             method="paper",
             simulations=30,
             protocol=Protocol(translation=0, rotation=0, warp=1),
@@ -63,7 +62,7 @@ def test_the_papers_method_learns_a_registrations_bias_on_any_number_of_workers(
         flat.fixed, flat.fixed, biased(None, None), flat.points, model=training.model
     )
     assert report.offsets.mean(axis=0) == pytest.approx([3, 0], abs=0.3)
-    assert training.rows[3]["coverage_percent"] == pytest.approx(95, abs=5)
+    assert training.rows[3]["median_radius_mm"] == pytest.approx(2.45 / np.sqrt(2), rel=0.2)
     assert train(2).rows == training.rows
 
 

@@ -18,6 +18,7 @@ CANDIDATES = 6  # each matcher, all three fused, fused at half resolution, and n
 FUSED, FUSED_HALF = 3, 4
 PAIR_FEATURES = 36
 FEATURES = PAIR_FEATURES + 34
+EDGE_CORRELATION = 0  # which feature is the pair's mean correlation of edge orientations
 FIELD_STEP = 4
 NEGLIGIBLE = 0.05  # pixels; keeps logarithms of distances finite
 

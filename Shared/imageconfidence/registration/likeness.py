@@ -28,7 +28,11 @@ def structure(pair: RegisteredPair, cell: int) -> np.ndarray:
         edges = lattice.pool(_edges(_halved(image)) * valid, cell // 2)
         busy = np.square(edges).sum() / (edges.sum() + 1e-12)
         shown.append(np.clip(edges / (0.3 * busy + 1e-12) - 0.5, 0, 1))
-    return (shown[0] + shown[1]) / 2
+    if pair.near_mask is None:
+        return (shown[0] + shown[1]) / 2
+    # A mask's outline cuts many cells down to slivers, too small to have been matched.
+    inside = lattice.pool(valid, cell // 2)
+    return (shown[0] + shown[1]) / 2 * (inside >= 0.6 * inside.max())
 
 
 def likeness(pair: RegisteredPair, field: np.ndarray, cell: int, tick: Tick) -> list[float]:
@@ -36,7 +40,15 @@ def likeness(pair: RegisteredPair, field: np.ndarray, cell: int, tick: Tick) -> 
 
     Together they tell another modality (edges agree, intensities do not) from another subject.
     """
-    moving, overlap = _halved(pair.moving), lattice.pool(pair.valid, 2) > 0.5
+    # A mask around one tissue leaves too narrow a range of intensities; its surroundings may not.
+    regions = [pair.valid] if pair.near_mask is None else [pair.valid, pair.overlap]
+    return max(_likeness_in(region, pair, field, cell, tick) for region in regions)
+
+
+def _likeness_in(
+    region: np.ndarray, pair: RegisteredPair, field: np.ndarray, cell: int, tick: Tick
+) -> list[float]:
+    moving, overlap = _halved(pair.moving), lattice.pool(region, 2) > 0.5
     fixed, valid = warp(_halved(pair.fixed), overlap, field, cell, 2, tick)
     if valid.sum() < 2:
         return [0.0] * 5

@@ -53,7 +53,8 @@ class RegisteredPair:
     moving_box: Box
     fixed: np.ndarray  # intensities in 0..1
     moving: np.ndarray  # the same, through the transform
-    valid: np.ndarray  # where both images have data, inside the mask
+    overlap: np.ndarray  # where both images have data
+    valid: np.ndarray  # the same, inside the mask
     mapped: np.ndarray  # the transform's values on the lattice of TRANSFORM_STEP
     near_mask: np.ndarray | None  # on that lattice
 
@@ -117,14 +118,13 @@ def prepare_pair(
     moving_values = np.zeros_like(fixed_values)
     if valid.any():
         moving_values = _moving_on_grid(moving, index, valid, blur, part(progress, 0.5, 0.9))
-    near_mask = None
+    overlap, near_mask = valid, None
     if mask is not None:
         inside = _mask_on_grid(mask, grid, part(progress, 0.9, 1))
-        valid &= inside
+        valid = overlap & inside
         near_mask = ndimage.maximum_filter(lattice.pool(inside, TRANSFORM_STEP) > 0, 3)
-    return RegisteredPair(
-        grid, mapping, fixed_box, moving_box, fixed_values, moving_values, valid, mapped, near_mask
-    )
+    arrays = fixed_values, moving_values, overlap, valid, mapped, near_mask
+    return RegisteredPair(grid, mapping, fixed_box, moving_box, *arrays)
 
 
 def _require_pair(fixed: sitk.Image, moving: sitk.Image, mask: sitk.Image | None) -> None:

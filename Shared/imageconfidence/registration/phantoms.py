@@ -13,8 +13,8 @@ from .transforms import Mapping
 
 SHAPES = {2: (192, 192), 3: (72, 72, 60)}
 SPACINGS = {2: 1.0, 3: 2.0}
-# Air, rim, and three tissues, in two modalities.
-INTENSITIES = ((0, 900, 250, 450, 650), (0, 200, 850, 350, 600))
+# Air, rim, and three tissues, in two modalities whose contrast is reversed, as T1's and T2's are.
+INTENSITIES = ((0, 900, 250, 450, 650), (0, 200, 850, 600, 350))
 
 
 @dataclass(frozen=True)

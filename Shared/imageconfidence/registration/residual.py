@@ -8,6 +8,7 @@ from scipy import special
 from ..progress import Progress
 from .evidence import (
     CANDIDATES,
+    EDGE_CORRELATION,
     FEATURES,
     NEGLIGIBLE,
     PAIR_FEATURES,
@@ -70,7 +71,10 @@ class ResidualModel:
         offsets, shapes, design = self.centres(evidence)
         factor, voxels = self.allowance
         size = factor * np.exp(design @ self.scale)
-        return offsets, shapes * size[:, None, None] ** 2 + voxels**2 * grain
+        # Matchers can agree and still be wrong, the more so the less alike the matched edges are.
+        unlikeness = np.sqrt(np.maximum(1 - evidence.features[:, EDGE_CORRELATION], 0.05) / 0.1)
+        floor = voxels**2 * unlikeness[:, None, None] * grain
+        return offsets, shapes * size[:, None, None] ** 2 + floor
 
     def grade(self, body: PointEvidence, disagreements: np.ndarray, grain: np.ndarray) -> str:
         """The pair's grade, from the evidence at points spread over its anatomy."""
