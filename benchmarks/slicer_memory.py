@@ -1,4 +1,4 @@
-"""For slicer_panels.py: what fifty rounds of run, cancel and scene close leave behind. Linux only."""
+"""For slicer_panels.py: what fifty rounds of run, cancel and scene close leave. Linux only."""
 
 import ctypes
 import gc

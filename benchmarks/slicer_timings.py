@@ -165,7 +165,7 @@ def live(data: Path) -> None:
         for whole in (False, True):
             panel, _, edge = prostate(data, whole)
             pins = markups("vtkMRMLMarkupsFiducialNode", edge[-1:])
-            panel.setConstraints([pins])
+            panel.inputs.setConstraints([pins])
             driver.wait()
             panel.parameters.live = True
             with rendering(drawing):
@@ -194,7 +194,11 @@ def runs(data: Path) -> None:
         ("The same inside 512x512x600", True, True),
     ):
         panel, image, _ = prostate(data, whole, padded)
-        logic, volume, outlines = CurveSamplingLogic(), panel.parameters.volume, panel.outlines()
+        logic, volume, outlines = (
+            CurveSamplingLogic(),
+            panel.parameters.volume,
+            panel.inputs.outlines(),
+        )
         curves, scope = [readCurve(node) for node in outlines], panel.parameters.scope.name
         compare(
             name,

@@ -65,7 +65,11 @@ def accept(nested: Node, target: Node, volume: Node) -> Accepted:
         added.append(addSegment(target, readSegment(nested, source), name, colour))
         segment = target.GetSegmentation().GetSegment(added[-1])
         segment.SetTag(RECORD_ATTRIBUTE, _tagSafe(nested.GetAttribute(RECORD_ATTRIBUTE) or ""))
-    return Accepted(target, added, isNew)
+    accepted = Accepted(target, added, isNew)
+    if all(readSegment(target, each).trimmed().array.size == 0 for each in added):
+        accepted.undo()
+        raise InputError(f"The result covers no whole voxel of {target.GetName()}.")
+    return accepted
 
 
 def _unusedName(node: Node, name: str) -> str:

@@ -55,6 +55,8 @@ def find(sampled: Sampled, progress: Progress, modes: dict[int, int] | None = No
         name = structure.name
         regions += [outer, Region(f"{name}, best", structure.colour, best, name), inner]
         summary.append(_size(result, label, name))
+        if structure.curves and any(c.is_hole and c.label == label for c in result.contours):
+            summary.append(f"A curve of {name} lies inside another, so it is taken for a hole.")
         if inner.mask.array.size == 0:
             summary.append(f"No voxel of {name} reaches {level:.0%}, so that region is empty.")
     # Cached on the contours, for the slice whose modes the panel lists first.

@@ -9,8 +9,8 @@ import SimpleITK as sitk
 from imageconfidence.errors import InputError
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Markups import Points, readPoints
+from ImageConfidenceLib.Outputs import usersImages
 from ImageConfidenceLib.Transforms import PointMap, ancestors, toParents
-from ImageConfidenceLib.Views import nodesOfClass
 
 FIXED_ROLE, MOVING_ROLE = "spatialRegistrationFixed", "spatialRegistrationMoving"
 PLACEMENTS = ("automatic", "unregistered", "registered")
@@ -30,14 +30,9 @@ def namedInputs(transform: Node, className: str) -> tuple[Node, Node]:
     named = map(transform.GetNodeReference, (FIXED_ROLE, MOVING_ROLE))
     fixed, moving = (node if node and node.IsA(className) else None for node in named)
     if moving is None and className == "vtkMRMLScalarVolumeNode":
-        under = [node for node in images() if transform in ancestors(node)]
+        under = [node for node in usersImages() if transform in ancestors(node)]
         moving = under[0] if len(under) == 1 else None
     return fixed, moving
-
-
-def images() -> list[Node]:
-    volumes = nodesOfClass("vtkMRMLScalarVolumeNode")
-    return [node for node in volumes if not node.IsA("vtkMRMLLabelMapVolumeNode")]
 
 
 class Registration:

@@ -28,6 +28,18 @@ def isOutput(node: Node) -> bool:
     return bool(node.GetAttribute(NAME_ATTRIBUTE) == node.GetName())
 
 
+def usersNodes(className: str) -> list[Node]:
+    """The nodes of a class that are neither hidden nor outputs."""
+    nodes = slicer.util.getNodesByClass(className)
+    return [node for node in nodes if not isOutput(node) and not node.GetHideFromEditors()]
+
+
+def usersImages() -> list[Node]:
+    """Those of the user's volumes that are grey or colour images, and not labelmaps."""
+    kinds = ("vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode")
+    return [node for node in usersNodes(kinds[0]) if node.GetClassName() in kinds]
+
+
 def describe(node: Node) -> dict[str, str] | None:
     """How a record names an input."""
     return {"name": node.GetName(), "id": node.GetID()} if node else None

@@ -101,7 +101,7 @@ def segmentChecksum(node: Node, segmentId: str) -> str:
     mask = readSegment(node, segmentId, PointMap()).trimmed()
     if mask.array.size == 0:
         return "empty"
-    voxels = zlib.crc32(np.ascontiguousarray(mask.array == mask.label))
+    voxels = zlib.crc32(np.ascontiguousarray(mask.array == mask.label).data)
     # The nudge keeps round coordinates away from the ties of rounding.
     return f"{voxels} {np.floor(100 * mask.placement[:3, 3] + 0.37).tolist()}"
 

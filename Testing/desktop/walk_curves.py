@@ -96,7 +96,7 @@ class Tutorial(Walk):
             click(ui.nextPinButton)
             click_in_view(EDGE[np.linalg.norm(EDGE - place, axis=1).argmin()])
             settle(panel)
-        (pins,) = panel.constraints()
+        (pins,) = panel.inputs.constraints()
         placed = readPoints(pins).positions
         assert len(placed) == 3
         assert column(panel, "Uncertainty (mm)")[0] < unpinned

@@ -236,6 +236,13 @@ def test_curves_named_alike_form_one_structure_and_others_their_own(image):
     assert table["Slice"] == [SLICE - 3, SLICE, SLICE]
 
 
+def test_a_curve_inside_another_is_a_hole_and_said_so(image, outline):
+    centre = CLICKS.mean(axis=0)
+    logic = run(image, [outline, nodes.closed_curve(centre + (CLICKS - centre) / 3, "Outline_1")])
+    assert probability(logic, centre[None]) < 0.5
+    assert "taken for a hole" in notes(logic)
+
+
 def refusals(image):
     curve, gap = nodes.closed_curve(CLICKS), CLICKS[0] + (0, 0, 2.5)
     empty = nodes.add("vtkMRMLSegmentationNode", "Empty")
@@ -254,6 +261,7 @@ def refusals(image):
         ("outside Image", image, [nodes.closed_curve(np.add(CLICKS, (0, 0, 500)))], {}),
         ("not flat", image, [nodes.closed_curve(bent)], {}),
         ("different slice directions", image, [curve, upright], {}),
+        ("cross", image, [curve, nodes.closed_curve(np.add(CLICKS, (9, 0, 0)), "Outline_1")], {}),
         ("overlap", image, [two_segments(overlapping=True)], {}),
         (f"slice {SLICE + 1}, which", image, [curve], {"constraints": [nodes.markups([gap])]}),
         ("cannot be read", image, [curve], {"model": "no such model.json"}),

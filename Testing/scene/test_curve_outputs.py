@@ -201,6 +201,13 @@ def test_accepting_into_a_transformed_coarser_segmentation_keeps_the_place(examp
     assert "ml in" in readSummary(logic.outputs.get("table"))[0]
 
 
+def test_accepting_into_a_grid_too_coarse_for_the_result_is_refused(logic):
+    target = nodes.segmentation(sitk.BinShrink(PHANTOM.truth * 0 + 1, [1, 1, 5]))
+    with pytest.raises(InputError, match="no whole voxel"):
+        logic.accept(target)
+    assert len(segmentIds(target)) == 1
+
+
 def test_suggested_pins_and_table_rows_lead_to_the_boundary(logic):
     result = logic.findings.result
     assert np.allclose(

@@ -9,7 +9,6 @@ from slicer.i18n import tr as _
 from slicer.parameterNodeWrapper import WithinRange, parameterNodeWrapper
 
 from imageconfidence import limits
-from imageconfidence.errors import InputError
 
 from ..Request import Settings
 
@@ -63,8 +62,6 @@ class Parameters:
 
     def settings(self) -> Settings:
         isTrained = self.model is Model.trained
-        if isTrained and not self.modelPath.name:
-            raise InputError(_("Choose a model file"))
         return Settings(
             scope=self.scope.name,
             model=str(self.modelPath.absolute()) if isTrained else self.model.name,

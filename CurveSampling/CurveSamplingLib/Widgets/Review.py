@@ -68,7 +68,7 @@ class ReviewSection:
 
     def nextPin(self) -> None:
         self.panel.logic.nextSuggestion()
-        self.panel.placePin()
+        self.panel.inputs.placePin()
 
     def nextWorstSlice(self) -> None:
         rows = self.panel.logic.rowsByNeed()

@@ -9,6 +9,7 @@ from slicer.i18n import tr as _
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Fingerprints import fingerprint
 from ImageConfidenceLib.Markups import addMarkups, definedRows
+from ImageConfidenceLib.Outputs import usersImages, usersNodes
 from ImageConfidenceLib.ParameterSets import referenced, setReferenced
 from ImageConfidenceLib.Views import showLayer
 from ImageConfidenceLib.Widgets.Controls import CheckMenu, Choice, isDragging, startPlacing
@@ -26,7 +27,6 @@ from .Review import ReviewSection
 from .Training import RegistrationTrainingSection
 
 POINT_LIST, VOLUME = "vtkMRMLMarkupsFiducialNode", "vtkMRMLScalarVolumeNode"
-VOLUME_KINDS = (VOLUME, "vtkMRMLVectorVolumeNode")
 
 
 class RegistrationConfidencePanel(Panel):
@@ -102,7 +102,7 @@ class RegistrationConfidencePanel(Panel):
         return self.logic.outputs.get("points") is not None
 
     def fillDefaults(self) -> None:
-        given, transforms = self.parameters, self.offered("vtkMRMLTransformNode")
+        given, transforms = self.parameters, usersNodes("vtkMRMLTransformNode")
         if given.fixed is None and given.method is not Method.landmarkFit and transforms:
             # A registration tool makes the node first, and names its inputs when it has finished.
             given.transform, self._knownTransform = given.transform or transforms[-1], None
@@ -241,7 +241,7 @@ class RegistrationConfidencePanel(Panel):
         if given.method is Method.landmarkFit and given.transform:
             given.fixedLandmarks = given.movingLandmarks = None
             given.method = Method.residual
-        volumes = [node for node in self.offered(VOLUME) if node.GetClassName() in VOLUME_KINDS]
+        volumes = usersImages()
         fixed, moving = (n if n in volumes else None for n in namedInputs(given.transform, VOLUME))
         others = [node for node in volumes if node is not moving]
         if fixed is None and moving and len(others) == 1:
@@ -249,7 +249,7 @@ class RegistrationConfidencePanel(Panel):
         given.fixed, given.moving = fixed or given.fixed, moving or given.moving
 
     def _rivalChoices(self) -> list[Choice]:
-        nodes = self.offered("vtkMRMLTransformNode")
+        nodes = usersNodes("vtkMRMLTransformNode")
         return [(node, node.GetName()) for node in nodes if node is not self.parameters.transform]
 
     def _onMaskChosen(self) -> None:

@@ -14,7 +14,6 @@ from imageconfidence.errors import InputError
 from .. import Node
 from ..Outputs import isOutput
 from ..ParameterSets import ParameterSets
-from ..Views import nodesOfClass
 from ..Worker import Job
 from .Runner import Runner, Task
 
@@ -200,11 +199,6 @@ class Panel:
             self.ui.statusLabel.visible = self.ui.statusIcon.visible = bool(message)
             self._showProgress()
             self.refresh()
-
-    def offered(self, *classNames: str) -> list[Node]:
-        """The user's own nodes of these classes."""
-        nodes = [node for name in classNames for node in nodesOfClass(name)]
-        return [node for node in nodes if not isOutput(node) and not node.GetHideFromEditors()]
 
     def hideOutputs(self, *selectors: Any) -> None:
         """Keep the module's results out of selectors for its inputs."""
