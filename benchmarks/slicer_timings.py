@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ from ImageConfidenceLib.Views import showLayer
 from ImageConfidenceLib.Voxels import addVolume
 from RegistrationConfidenceLib import RegistrationConfidenceLogic
 
-MOVES = 6
+MOVES = 5
 
 
 def row(*cells: Any) -> None:
@@ -35,30 +35,32 @@ def header(*titles: str) -> None:
     print("|---" * len(titles) + "|")
 
 
-def typical(seconds: list[float]) -> str:
-    return f"{np.median(seconds):.2f} ({max(seconds):.2f})"
+def now() -> np.ndarray:
+    """Wall time, and the process's CPU time, which other work on the machine hardly changes."""
+    return np.array([time.perf_counter(), time.process_time()])
 
 
-def timed(action: Callable[[], Any], repeats: int = 3) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - start)
-    return float(np.median(times))
+def both(seconds: Any, summary: Callable[..., Any] = np.median) -> str:
+    return "{:.2f} / {:.2f}".format(*summary(np.reshape(seconds, (-1, 2)), axis=0))
+
+
+def timed(action: Callable[[], Any]) -> np.ndarray:
+    start = now()
+    action()
+    return now() - start
 
 
 @contextmanager
-def blocks() -> Iterator[list[float]]:
+def blocks() -> Iterator[list[np.ndarray]]:
     """The gaps between the ticks of a timer: how long the window could not react."""
-    gaps, last, timer = [], [time.perf_counter()], qt.QTimer()
+    gaps, last, timer = [], [now()], qt.QTimer()
 
     def tick() -> None:
-        gaps.append(time.perf_counter() - last[0])
-        last[0] = time.perf_counter()
+        gaps.append(now() - last[0])
+        last[0] = now()
 
     timer.timeout.connect(tick)
-    timer.start(2)
+    timer.start(5)
     yield gaps
     timer.stop()
 
@@ -127,67 +129,61 @@ def press_run(panel: Any) -> None:
 
 def latencies(panel: Any, name: str, points: Any, places: np.ndarray, output: str) -> None:
     with blocks() as first:
-        press_run(panel)
+        duration = timed(lambda: press_run(panel))[0]
     driver.settle(panel)
     node, seen, updates, stops = panel.logic.outputs.get(output), [], [], []
     event = node.ImageDataModifiedEvent if output == "bands" else node.MeshModifiedEvent
-    tag = node.AddObserver(event, lambda *_: seen.append(time.perf_counter()))
+    tag = node.AddObserver(event, lambda *_: seen.append(now()))
     with blocks() as gaps:
         for place in places:
             seen.clear()
-            start = time.perf_counter()
+            start = now()
             points.SetNthControlPointPosition(0, *(place * driver.FLIP))
             driver.wait(lambda: seen)
             updates.append(seen[0] - start)
-            driver.settle(panel)
+            patience = time.monotonic() + 3
+            driver.wait(lambda end=patience: panel.runner.isIdle or time.monotonic() > end)
+        driver.settle(panel)
     node.RemoveObserver(tag)
-    duration = timed(lambda: press_run(panel), 1)
-    for share in np.linspace(0.05, 0.7, MOVES):
+    for share in np.linspace(0.05, 0.6, MOVES):
         panel.ui.runButton.click()
         driver.wait(seconds=share * duration)
-        start = time.perf_counter()
+        start = now()
         panel.ui.cancelButton.click()
         driver.wait(lambda: panel.runner.isIdle)
-        stops.append(time.perf_counter() - start)
-    row(name, typical(updates), max(first), max(gaps), typical(stops))
+        stops.append(now() - start)
+    row(name, both(updates), *(both(each, np.max) for each in (updates, first, gaps, stops)))
 
 
 def live(data: Path) -> None:
     header(
-        "Case",
-        "Point moved to first update, s: median (worst)",
-        "Longest block, first run, s",
-        "Longest block, live, s",
-        "Cancel to thread ended, s: median (worst)",
+        "Seconds, wall / CPU",
+        "Point moved to first update, median",
+        "The same, worst",
+        "Longest block, first run",
+        "Longest block, live",
+        "Cancel to thread ended, worst",
     )
-    for drawing in (False, True):
-        note = ", with software rendering" if drawing else ""
-        for whole in (False, True):
-            panel, _, edge = prostate(data, whole)
-            pins = markups("vtkMRMLMarkupsFiducialNode", edge[-1:])
-            panel.inputs.setConstraints([pins])
-            driver.wait()
-            panel.parameters.live = True
-            with rendering(drawing):
-                name = "Whole prostate" if whole else "Prostate slice"
-                latencies(panel, name + note, pins, edge[:MOVES], "bands")
-        panel, (*_, points) = lung(data)
-        with rendering(drawing):
-            latencies(panel, "Lung pair" + note, panel.parameters.points, points[-MOVES:], "arrows")
-
-
-@contextmanager
-def rendering(drawing: bool) -> Iterator[None]:
-    """Without a graphics card, drawing a view takes the processor's time too."""
-    if drawing:
-        yield
-    else:
-        with slicer.util.RenderBlocker():
-            yield
+    # Without a graphics card, drawing a view takes the processor's time too.
+    for name, whole, drawing in (
+        ("Prostate slice", False, slicer.util.RenderBlocker),
+        ("The same, drawn in software", False, nullcontext),
+        ("Whole prostate", True, slicer.util.RenderBlocker),
+    ):
+        panel, _, edge = prostate(data, whole)
+        pins = markups("vtkMRMLMarkupsFiducialNode", edge[-1:])
+        panel.inputs.setConstraints([pins])
+        driver.wait()
+        panel.parameters.live = True
+        with drawing():
+            latencies(panel, name, pins, edge[:MOVES], "bands")
+    panel, (*_, points) = lung(data)
+    with slicer.util.RenderBlocker():
+        latencies(panel, "Lung pair", panel.parameters.points, points[-MOVES:], "arrows")
 
 
 def runs(data: Path) -> None:
-    header("Case", "Package, s", "Console, s", "Panel, s")
+    header("Seconds, wall / CPU", "Package", "Console", "Panel")
     for name, whole, padded in (
         ("Prostate slice", False, False),
         ("Whole prostate", True, False),
@@ -213,8 +209,9 @@ def runs(data: Path) -> None:
 
 
 def compare(name: str, panel: Any, package: Callable[[], Any], console: Callable[[], Any]) -> None:
-    with rendering(False):
-        row(name, timed(package), timed(console), timed(lambda: press_run(panel)))
+    actions, repeats = (package, console, lambda: press_run(panel)), 5 if "slice" in name else 1
+    with slicer.util.RenderBlocker():
+        row(name, *(both([timed(action) for _ in range(repeats)]) for action in actions))
 
 
 def files(data: Path) -> None:

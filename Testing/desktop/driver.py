@@ -16,13 +16,19 @@ FLIP = np.array([-1, -1, 1])
 def wait(until=None, seconds=0.1):
     """Let the real event loop run for a while, or until a condition holds."""
     loop, timer, end = qt.QEventLoop(), qt.QTimer(), time.monotonic() + (300 if until else seconds)
-    timer.timeout.connect(
-        lambda: loop.quit() if time.monotonic() > end or (until and until()) else 0
-    )
+    reached = []
+
+    def check():
+        if until and until():
+            reached.append(True)
+        if reached or time.monotonic() > end:
+            loop.quit()
+
+    timer.timeout.connect(check)
     timer.start(5)
     loop.exec_()
     timer.stop()
-    assert until is None or until(), "timed out"
+    assert until is None or reached, "timed out"
 
 
 def settle(panel):

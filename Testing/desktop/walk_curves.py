@@ -147,6 +147,7 @@ class Tutorial(Walk):
         panel.ui.caseVolumeSelector.setCurrentNode(panel.parameters.volume)
         panel.ui.caseSegmentSelector.setCurrentNode(node)
         panel.ui.caseSegmentSelector.setCurrentSegmentID(segmentIds(node)[0])
+        panel.ui.outlinesBox.value = 24
         click(panel.ui.addCaseButton)
         with tempfile.TemporaryDirectory() as folder:
             panel.training.train(str(Path(folder) / "modèle.json"))

@@ -29,7 +29,8 @@ class CurveTrainingSection(TrainingSection):
     def job(self, cases: list[Any], path: str) -> Job:
         parameters = self.panel.parameters
         kind = "paper" if parameters.model is Model.paper else "learned"
-        return trainingJob(cases, path, overwrite=True, kind=kind, seed=parameters.seed)
+        count = self.ui.outlinesBox.value
+        return trainingJob(cases, path, True, kind=kind, outlines=count, seed=parameters.seed)
 
     def adopt(self, outcome: Any, path: str) -> Iterator[None]:
         yield from self.panel.logic.publishModel(outcome)
