@@ -125,7 +125,6 @@ class Display:
         legend.SetVisibility3D(False)
         legend.SetSize(0.12, 0.45)
         for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
-            text.SetFontSize(5)
             text.SetFontFamilyToArial()
 
 

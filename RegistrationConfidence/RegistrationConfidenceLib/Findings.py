@@ -171,7 +171,13 @@ def _agreement(calibration: Any) -> Plot:
         equalityLine("Equal", float(np.max([*measured, *predicted, 1]))),
         Series("Landmarks", measured, predicted, (0.1, 0.5, 0.9), line=False, markers=True),
     ]
-    return Plot("Predicted against measured", "Measured error (mm)", "Predicted error (mm)", series)
+    return Plot(
+        "Predicted against measured",
+        "Measured error (mm)",
+        "Predicted error (mm)",
+        series,
+        legend=False,
+    )
 
 
 def _pointsInView(match: Any, query: Query) -> Points:

@@ -100,6 +100,7 @@ class Plot:
     xTitle: str
     yTitle: str
     series: Sequence[Series]
+    legend: bool = True
 
 
 def equalityLine(name: str, top: float) -> Series:
@@ -109,7 +110,9 @@ def equalityLine(name: str, top: float) -> Series:
 def reliabilityPlot(levels: np.ndarray, observed: np.ndarray) -> Plot:
     measured = Series("Measured", levels, observed, (0.1, 0.5, 0.9), markers=True)
     series = [equalityLine("Ideal", 1), measured]
-    return Plot("Reliability", "Nominal coverage", "Coverage of what was left out", series)
+    return Plot(
+        "Reliability", "Nominal coverage", "Coverage of what was left out", series, legend=False
+    )
 
 
 def writePlot(outputs: Outputs, role: str, plot: Plot) -> Iterator[None]:
@@ -137,6 +140,7 @@ def writePlot(outputs: Outputs, role: str, plot: Plot) -> Iterator[None]:
         chart.RemoveAllPlotSeriesNodeIDs()
         for seriesId in seriesIds:
             chart.AddAndObservePlotSeriesNodeID(seriesId)
+        chart.SetLegendVisibility(plot.legend)
         chart.SetTitle(plot.title)
         chart.SetXAxisTitle(plot.xTitle)
         chart.SetYAxisTitle(plot.yTitle)
