@@ -65,6 +65,15 @@ def blocks() -> Iterator[list[np.ndarray]]:
     timer.stop()
 
 
+@contextmanager
+def undrawn() -> Iterator[None]:
+    """Without a graphics card, drawing the window would take much of the processor's time."""
+    slicer.util.mainWindow().setUpdatesEnabled(False)
+    with slicer.util.RenderBlocker():
+        yield
+    slicer.util.mainWindow().setUpdatesEnabled(True)
+
+
 def markups(className: str, points: np.ndarray) -> Any:
     node = addMarkups(className, "Outline", (0, 1, 0))
     writePoints(node, points)
@@ -164,11 +173,10 @@ def live(data: Path) -> None:
         "Longest block, live",
         "Cancel to thread ended, worst",
     )
-    # Without a graphics card, drawing a view takes the processor's time too.
     for name, whole, drawing in (
-        ("Prostate slice", False, slicer.util.RenderBlocker),
+        ("Prostate slice", False, undrawn),
         ("The same, drawn in software", False, nullcontext),
-        ("Whole prostate", True, slicer.util.RenderBlocker),
+        ("Whole prostate", True, undrawn),
     ):
         panel, _, edge = prostate(data, whole)
         pins = markups("vtkMRMLMarkupsFiducialNode", edge[-1:])
@@ -178,7 +186,7 @@ def live(data: Path) -> None:
         with drawing():
             latencies(panel, name, pins, edge[:MOVES], "bands")
     panel, (*_, points) = lung(data)
-    with slicer.util.RenderBlocker():
+    with undrawn():
         latencies(panel, "Lung pair", panel.parameters.points, points[-MOVES:], "arrows")
 
 
@@ -210,7 +218,7 @@ def runs(data: Path) -> None:
 
 def compare(name: str, panel: Any, package: Callable[[], Any], console: Callable[[], Any]) -> None:
     actions, repeats = (package, console, lambda: press_run(panel)), 5 if "slice" in name else 1
-    with slicer.util.RenderBlocker():
+    with undrawn():
         row(name, *(both([timed(action) for _ in range(repeats)]) for action in actions))
 
 

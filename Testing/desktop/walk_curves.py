@@ -161,7 +161,7 @@ class Tutorial(Walk):
 
     def test_choosing_among_the_modes_of_a_seed_circle(self):
         y, x = np.indices((64, 64))
-        mask = ((np.hypot(x - 32, y - 20) < 10) | (np.hypot(x - 32, y - 44) < 9))[None]
+        mask = ((np.hypot(x - 32, y - 19) < 10) | (np.hypot(x - 32, y - 46) < 9))[None]
         noisy = mask + 0.8 * np.random.default_rng(0).standard_normal(mask.shape)
         panel = open_panel("CurveSampling")
         showLayer("Background", addVolume(sitk.GetImageFromArray(noisy), "Two discs"))
@@ -170,7 +170,7 @@ class Tutorial(Walk):
         wait()
         with tempfile.TemporaryDirectory() as folder:
             given = panel.parameters
-            given.modelPath, given.samples = Path(folder) / "paper.json", 200
+            given.modelPath, given.samples = Path(folder) / "paper.json", 400
             case = given.volume, finished, segmentIds(finished)[0]
             panel.logic.train([case], given.modelPath, kind="paper")
             choose(panel.ui.modelBox, "Trained")

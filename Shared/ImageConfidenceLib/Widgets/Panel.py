@@ -1,6 +1,7 @@
 """What both panels do alike: follow the scene and the parameter node, and run tasks."""
 
 import logging
+import time
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
@@ -18,6 +19,7 @@ from ..Worker import Job
 from .Runner import Runner, Task
 
 OUTDATED_ATTRIBUTE = "ImageConfidence.Outdated"
+PROGRESS_SECONDS = 0.25
 BACKGROUND_UPDATE_MS = 1000  # while another module is in use, which must not be slowed
 
 
@@ -50,6 +52,7 @@ class Panel:
         self._runText = self.ui.runButton.text
         self._stage = (False, False)
         self._guiTag = None
+        self._progressShownAt = 0.0
         self._hasNewNodes = False
         self._signals: list[tuple[Any, Callable]] = []
         self._watched: dict[Node, int] = {}
@@ -209,11 +212,13 @@ class Panel:
 
     def _showProgress(self) -> None:
         isBusy, (fraction, message) = self.runner.isBusy, self.runner.progress
-        self.ui.cancelButton.enabled = self.ui.progressBar.enabled = isBusy
-        # A progress bar repaints at once, which is too dear for every tick.
-        if (value := 2 * round(50 * fraction) if isBusy else 0) != self.ui.progressBar.value:
-            self.ui.progressBar.value = value
-        self.ui.progressBar.format = message if isBusy else ""
+        self.ui.cancelButton.enabled = isBusy
+        # Each change repaints the window, which would slow the job and flicker in a live run.
+        isDue = time.monotonic() > self._progressShownAt + PROGRESS_SECONDS
+        if isDue or not (isBusy and self._stage[0]):
+            self._progressShownAt = time.monotonic()
+            self.ui.progressBar.value = round(100 * fraction) if isBusy else 0
+            self.ui.progressBar.format = message if isBusy else ""
         if (isBusy, self.runner.hasPreviewed) != self._stage:
             self._stage = (isBusy, self.runner.hasPreviewed)
             self.scheduleUpdate()
