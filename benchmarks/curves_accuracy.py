@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from curves_tasks import (
     scoring,
 )
 from imageconfidence import load_curve_model, train_curve_model
+from imageconfidence.parallel import run_each
 
 
 def timed(data: Path, anatomy: str, method: Callable) -> tuple[dict[str, float], float]:
@@ -67,26 +69,25 @@ def trained_elsewhere(data: Path, anatomy: str, start) -> Callable:
     return lambda task: probability(task, model=models[task.case])
 
 
+def column(data: Path, models: Path, anatomy: str) -> dict[str, tuple[dict[str, float], float]]:
+    unseen = load_curve_model(models / f"without-{anatomy}.json")
+    methods = {
+        **PEERS,
+        "Default, as shipped": [probability],
+        "Default, anatomy left out": [partial(probability, model=unseen)],
+        "Trained on other cases": [trained_elsewhere(data, anatomy, unseen)],
+    }
+    return {name: best_of(data, anatomy, settings) for name, settings in methods.items()}
+
+
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("models", type=Path, help="the folder of models fitted without an anatomy")
     options = parser.parse_args()
-    data = options.data
-
-    def unseen(anatomy: str):
-        return load_curve_model(options.models / f"without-{anatomy}.json")
-
-    def left_out(anatomy: str) -> list:
-        model = unseen(anatomy)
-        return [lambda task: probability(task, model=model)]
-
-    rows = {name: lambda _, methods=methods: methods for name, methods in PEERS.items()}
-    rows["Default, as shipped"] = lambda _: [probability]
-    rows["Default, anatomy left out"] = left_out
-    rows["Trained on other cases"] = lambda a: [trained_elsewhere(data, a, unseen(a))]
+    columns = list(run_each(partial(column, options.data, options.models), ANATOMIES, workers=-1))
     print_header(["Method", *ANATOMIES, "CPU per slice"])
-    for name, methods in rows.items():
-        scores, seconds = zip(*(best_of(data, a, methods(a)) for a in ANATOMIES), strict=True)
+    for name in columns[0]:
+        scores, seconds = zip(*(results[name] for results in columns), strict=True)
         print_row(name, *map(cell, scores), f"{np.mean(seconds):.3f} s")
 
 

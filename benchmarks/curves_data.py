@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
+from curves_scenes import drawn_scene, inserted_scene
 from imageconfidence.curves import examples
 from imageconfidence.curves.examples import Example, FinishedSlice
-from imageconfidence.curves.phantoms import random_scene
 from imageconfidence.curves.stack import Stack
 
 
@@ -29,17 +29,20 @@ class Source:
 RATERS = ("rater1", "rater2", "rater3", "rater4")
 # Only sets whose terms allow commercial use.
 TRAINING = (
-    Source("prostate", "prostate-mr-human", 0.16),
-    Source("thalamus", "thalamus-mr", 0.09, axes=(2, 2, 1, 0), cases="case03", merge=False),
-    Source("thalamus", "thalamus-mr", 0.03, labels=("label2",), cases="case01", merge=False),
-    Source("hippocampus", "hippocampus-mr", 0.15, axes=(0, 0, 0, 1, 2)),
-    Source("nodule", "lung-nodule-ct-4raters", 0.21, labels=RATERS),
-    Source("sarcoma", "limb-ct-pet-mr", 0.10, image="t1"),
-    Source("sarcoma", "limb-ct-pet-mr", 0.05, image="pet"),
-    Source("sarcoma", "limb-ct-pet-mr", 0.04, image="ct"),
+    Source("prostate", "prostate-mr-human", 0.12),
+    Source("prostate", "prostate-mr-human", 0.02, labels=("zones",), cases="case01", merge=False),
+    Source("thalamus", "thalamus-mr", 0.06, axes=(2, 2, 1, 0), cases="case03", merge=False),
+    Source("thalamus", "thalamus-mr", 0.02, labels=("label2",), cases="case01", merge=False),
+    Source("hippocampus", "hippocampus-mr", 0.10, axes=(0, 0, 0, 1, 2)),
+    Source("hippocampus", "hippocampus-mr", 0.02, axes=(0, 2), merge=False),
+    Source("nodule", "lung-nodule-ct-4raters", 0.17, labels=RATERS),
+    Source("sarcoma", "limb-ct-pet-mr", 0.07, image="t1"),
+    Source("sarcoma", "limb-ct-pet-mr", 0.04, image="pet"),
+    Source("sarcoma", "limb-ct-pet-mr", 0.03, image="ct"),
     Source("lung", "landmarks-lung-ct", 0.02, image="fixed", labels=("fixed_mask",)),
 )
-PHANTOM_SHARE = 0.15
+DRAWN_SHARE = 0.25
+INSERTED_PER_REAL = 0.3
 
 
 def case_names(data: Path, source: Source) -> list[str]:
@@ -95,7 +98,7 @@ def draw(data: Path, source: Source, count: int, rng: np.random.Generator) -> It
             continue
         answer = examples.pick(found, rng)
         rivals = [s for s in slices(data, source, case, rival, axis) if s.index == answer.index]
-        if rival != label and rivals and rng.random() < 0.45:
+        if rival != label and rivals and rng.random() < 0.55:
             example = examples.example(answer, rivals[0].boundary(), rng)
         else:
             example = examples.simulate(answer, found, rng)
@@ -103,15 +106,24 @@ def draw(data: Path, source: Source, count: int, rng: np.random.Generator) -> It
         count -= 1
 
 
+def _generated(scene: tuple[sitk.Image, ...], rng: np.random.Generator) -> list[Example]:
+    return [examples.simulate(answer, [], rng) for answer in examples.finished_slices(*scene)]
+
+
 def training_examples(data: Path, count: int, seed: int = 0) -> list[tuple[str, Example]]:
-    """Each example with its anatomy."""
+    """Each example with the anatomy that its image shows."""
     rng = np.random.default_rng(seed)
-    drawn = [
-        (source.anatomy, example)
-        for source in TRAINING
-        for example in draw(data, source, round(source.share * count), rng)
-    ]
-    for _ in range(round(PHANTOM_SHARE * count)):
-        (answer,) = examples.finished_slices(*random_scene(rng))
-        drawn.append(("phantom", examples.simulate(answer, [], rng)))
+    drawn = []
+    for source in TRAINING:
+        for example in draw(data, source, round(source.share * count), rng):
+            made, answer = [example], example.answer
+            if rng.random() < INSERTED_PER_REAL:
+                centre = answer.stack.whole.to_pixels(example.truth).mean()
+                pixels = answer.stack.read(answer.index, answer.stack.whole)
+                made += _generated(
+                    inserted_scene(pixels, np.r_[centre.imag, centre.real], rng), rng
+                )
+            drawn += [(source.anatomy, example) for example in made]
+    for _ in range(round(DRAWN_SHARE * count)):
+        drawn += [("none", example) for example in _generated(drawn_scene(rng), rng)]
     return drawn

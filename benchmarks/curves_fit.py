@@ -7,11 +7,11 @@ from curves_tasks import arguments
 from imageconfidence.curves import fitting
 from imageconfidence.curves.model import DEFAULT_PATH, CurveModel
 
-EXAMPLES = 3000
-EPOCHS = 6
+EXAMPLES = 3000  # about; the shares in curves_data add up to a little more
+EPOCHS = 4
 RATE = 0.01
 # Other readers differ from the reference by more than the examples' outlines show.
-WIDENING = 1.08
+WIDENING = 1.1
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ that make a nearby Gaussian white, so one step size suits smooth and fine change
 
 import numpy as np
 from scipy.interpolate import CubicSpline
+from scipy.ndimage import gaussian_filter1d
 
 from .approximation import Sites
 from .chains import StepSize, accept
@@ -15,7 +16,10 @@ _FINE = 16  # table entries per step of the columns
 _FINE_OFFSETS = np.linspace(-REACH, REACH, _FINE * (len(OFFSETS) - 1) + 1)
 _SPLINE = CubicSpline(OFFSETS, np.eye(len(OFFSETS)))
 _REFINE = _SPLINE(_FINE_OFFSETS).T
-_REFINE_SLOPE = _SPLINE(_FINE_OFFSETS, 1).T * (abs(_FINE_OFFSETS) < REACH)
+# A blurred slope allows longer leaps. It only steers: the exact energy decides what is accepted.
+_REFINE_SLOPE = gaussian_filter1d(_SPLINE(_FINE_OFFSETS, 1).T, 0.6 * _FINE, axis=1)
+_REFINE_SLOPE[:, [0, -1]] = 0
+_FIRST, _LAST = np.float32([0, len(_FINE_OFFSETS) - 1])
 _TRAVEL = 3.0  # per glide, in standard deviations
 _MOST_LEAPS = 24
 
@@ -30,12 +34,11 @@ class OffsetPosterior:
         self.shift = -joint[:, ~self.free] @ pins[~self.free]
         self._table = (costs[self.free] @ _REFINE).astype(np.float32).ravel()
         self._slopes = (costs[self.free] @ _REFINE_SLOPE).astype(np.float32).ravel()
-        self._rows = np.arange(self.free.sum()) * len(_FINE_OFFSETS)
+        self._rows = np.arange(self.free.sum(), dtype=np.int32) * len(_FINE_OFFSETS)
 
     def _entries(self, offsets: np.ndarray) -> np.ndarray:
         place = offsets * np.float32(_FINE / STEP) + np.float32(REACH * _FINE / STEP + 0.5)
-        np.minimum(np.maximum(place, 0, out=place), len(_FINE_OFFSETS) - 1, out=place)
-        return place.astype(np.intp) + self._rows
+        return place.clip(_FIRST, _LAST, out=place).astype(np.int32) + self._rows
 
     def cost(self, offsets: np.ndarray) -> np.ndarray:
         return self._table.take(self._entries(offsets)).sum(axis=-1)
@@ -69,7 +72,7 @@ class OffsetChains:
         shapes = np.linalg.inv(posterior.precision) @ whiten
         shapes = np.concatenate([shapes, colour.T])
         self._bumps = (shapes / np.linalg.norm(shapes, axis=1, keepdims=True)).astype(np.float32)
-        self._leap = StepSize(0.35, highest=0.7, target=0.75)
+        self._leap = StepSize(0.35, highest=0.7, target=0.68)
         self._white = 1.3 * rng.standard_normal((count, len(centre)), np.float32)
         self._energy = self._energy_of(self._white)
 
@@ -115,7 +118,7 @@ class OffsetChains:
         self.push_bump()
 
     def warm_up(self) -> None:
-        for _ in range(16):
+        for _ in range(12):
             self._leap.adapt(self.glide())
             self.push_bump()
 

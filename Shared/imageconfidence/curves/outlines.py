@@ -210,9 +210,22 @@ def _read_polygons(
             raise InputError("The outline crosses itself.")
         if len(polygon) < 3 or abs(polygons.area(polygon)) < 0.5 * stack.pixel**2:
             raise InputError("The outline encloses less than one pixel of the slice.")
+        if any(_overlap(polygon, other) for other in boundaries.get((label, index), ())):
+            raise InputError(f"Two outlines of one structure cross on slice {index}.")
         boundaries.setdefault((label, index), []).append(polygon)
     rings = [ring for key in sorted(boundaries) for ring in nested_rings(*key, boundaries[key])]
     return stack, rings, notes
+
+
+def _overlap(first: np.ndarray, second: np.ndarray) -> bool:
+    """Partly, so that their common area would be counted twice. Touching is not overlapping."""
+    for one, other in ((first, second), (second, first)):
+        probes = polygons.resample(one, 64)
+        inside = np.array([polygons.contains(other, probe) for probe in probes])
+        clear = polygons.distance_to(other, probes) > 1e-3 * polygons.length(one)
+        if not clear.any() or ((inside & clear).any() and (~inside & clear).any()):
+            return True
+    return False
 
 
 def _facing(path: np.ndarray, axes: np.ndarray) -> int:

@@ -1,4 +1,4 @@
-"""Generated images with a known boundary, for the demo, self-tests and training."""
+"""Generated images with a known boundary, for the demo and the self-tests."""
 
 from dataclasses import dataclass
 
@@ -47,31 +47,3 @@ def _blob(shape: tuple[int, ...], spacing: tuple[float, ...], seed: int) -> Phan
         outline[k] = roughen(masks[k], (spacing[-1], spacing[-2]), 0.12, rng)
     labels = (image_like(mask.reshape(shape).astype(np.uint8), image) for mask in (truth, outline))
     return Phantom(image, *labels)
-
-
-def random_scene(rng: np.random.Generator) -> tuple[sitk.Image, sitk.Image]:
-    """An image and its label, with random size, shape, contrast, rim, clutter, blur and noise."""
-    radius = np.exp(rng.uniform(np.log(6), np.log(45)))
-    shape = (int(5 * radius) + 16,) * 2
-    y, x = (np.indices(shape) - shape[0] / 2) / radius
-    stretch = max(1, rng.uniform(0.85, 1.45))
-    level = np.hypot(x / stretch, y * stretch) - 1
-    wobble = smooth_noise(shape, radius * rng.uniform(0.2, 0.7), rng)
-    plain = rng.random() < 0.4
-    level += max(0, rng.uniform(-0.05, 0.14)) * wobble
-    pixels = np.zeros(shape)
-    for _ in range(0 if plain else rng.integers(0, 4)):
-        patch = smooth_noise(shape, radius * rng.uniform(0.15, 0.8), rng) > rng.uniform(0.3, 1.5)
-        pixels[patch] = rng.normal(0.4, 0.9)
-    pixels[level < 0] = 1
-    if rng.random() < 0.25:  # a rim
-        pixels[(level >= 0) & (level < rng.uniform(0.05, 0.3))] = rng.normal(0, 1)
-    elif rng.random() < 0.15:  # hollow
-        pixels[level < -rng.uniform(0.2, 0.6)] = 0
-    if not plain:
-        pixels += rng.uniform(0, 0.25) * smooth_noise(shape, radius * rng.uniform(0.05, 0.6), rng)
-    pixels = ndimage.gaussian_filter(pixels, max(0, rng.uniform(-0.7, 1.5)))
-    noise = np.exp(rng.uniform(np.log(0.03), np.log(radius / 10))) * (rng.random() > 0.1)
-    pixels += noise * smooth_noise(shape, rng.choice([0, 0, 0, 0.6, 1]), rng)
-    image = sitk.GetImageFromArray((pixels * rng.choice([-1, 1])).astype(np.float32))
-    return image, image_like((level < 0).astype(np.uint8), image)

@@ -93,7 +93,7 @@ class BumpMove:
     """
 
     def __init__(self, fixed: np.ndarray, width: int, sliding: bool = False) -> None:
-        self.step = StepSize(0.5, highest=0.6 * width + 1)
+        self.step = StepSize(0.5, highest=0.6 * width + 1, target=0.3)
         count = len(fixed)
         cuts = np.linspace(0, count, max(2, count // width) + 1).round().astype(int)
         self._first, self._last = cuts[:-1], cuts[1:] - 1
@@ -108,7 +108,9 @@ class BumpMove:
         count = len(curves)
         offset = rng.integers(count)
         chords = curves[(self._last + offset) % count] - curves[(self._first + offset) % count]
-        sizes = self.step.value * rng.standard_normal(chords.shape, np.float32)
+        # Sizes avoid zero: a tiny push costs as much as a useful one.
+        sizes = rng.random(chords.shape, np.float32) - np.float32(0.5)
+        sizes = self.step.value * (np.float32(0.5) * np.sign(sizes) + 2 * sizes)
         pushes = unit(chords) * sizes * self._direction
         rolled = np.arange(count) - offset
         blocks = self._blocks[rolled]
@@ -129,10 +131,10 @@ class WaveMove:
 
 
 def all_moves(fixed: np.ndarray, drift: float) -> list[Move]:
-    widths = [w for w in (3, 4, 5, 7, 10, 14, 20, 30, 45, 64) if 2 * w <= len(fixed)]
+    widths = [w for w in (4, 5, 6, 8, 10, 12, 15, 19, 24, 32, 45, 64) if 2 * w <= len(fixed)]
     return [
-        *(BumpMove(fixed, width) for width in widths + widths[1:5]),
-        *(BumpMove(fixed, width, sliding=True) for width in widths[::2]),
+        *(BumpMove(fixed, width) for width in [3, *widths * 2]),
+        *(BumpMove(fixed, width, sliding=True) for width in widths[1::3]),
         *(WaveMove(fixed, frequency) for frequency in (0, 1)),
         PaperMove(fixed, drift),
     ]

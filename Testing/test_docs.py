@@ -1,0 +1,30 @@
+"""The manual's Python examples run, and its links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/curves-api.md", "docs/registration-api.md"])
+def test_python_examples_run_in_order(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    assert blocks
+    exec(compile("\n".join(blocks), page, "exec"), {"__name__": "example"})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_pictures_exist(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_package_never_imports_slicer_or_qt():
+    forbidden = re.compile(r"^\s*(import|from) (slicer|qt|ctk|ImageConfidenceLib)\b", re.MULTILINE)
+    sources = list((ROOT / "Shared/imageconfidence").rglob("*.py"))
+    assert sources
+    assert [path.name for path in sources if forbidden.search(path.read_text("utf-8"))] == []
