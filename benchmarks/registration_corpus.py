@@ -23,6 +23,7 @@ from registration_sources import LIMBS, NODULES, PROSTATES, aligned_slices, alig
 PAIRS = {2: 1500, 3: 300}
 STRANGERS = {2: 100, 3: 90}  # further wrong subjects, of the kinds that are hardest to tell
 MASKED = {2: 200, 3: 80}
+FULL_SIZE = {2: 0, 3: 56}  # volumes are otherwise shrunk, to save time
 WRONG_SUBJECT = 0.14
 GROSS = 0.08
 # (share, subjects, fixed modality, moving modality)
@@ -53,8 +54,28 @@ def corpus(options: argparse.Namespace, dimension: int) -> list[Case]:
     cases = cached(options, f"corpus {dimension}d", work, range(PAIRS[dimension]))
     masked = range(PAIRS[dimension], PAIRS[dimension] + MASKED[dimension])
     cases += cached(options, f"masked {dimension}d", work, masked)
+    work = partial(_full_size, options.data)
+    cases += cached(options, f"full size {dimension}d", work, range(FULL_SIZE[dimension]))
     work = partial(_stranger, options.data, dimension)
     return cases + cached(options, f"strangers {dimension}d", work, range(STRANGERS[dimension]))
+
+
+def _full_size(data: Path, index: int) -> Case:
+    """A limb at its own resolution, mostly CT against MR."""
+    rng, subject = generator("full size", index), LIMBS[index % len(LIMBS)]
+    modalities = [
+        ("t1", "ct"),
+        ("ct", "t1"),
+        ("t1", "ct"),
+        ("ct", "ct"),
+        ("ct", "t1"),
+        ("t1", "t1"),
+        ("t1", "ct"),
+    ][index % 7]
+    images = aligned_volumes(data, subject, modalities, 1)
+    protocol = Protocol(5, 10, rng.uniform(0.5, 5), rng.uniform(30, 100), rng.uniform(0, 0.02), 50)
+    condition = Condition(protocol, offset=np.exp(rng.uniform(0, 3)))
+    return Case((subject, subject), modalities, condition, observe_case(images, condition, rng))
 
 
 def _stranger(data: Path, dimension: int, index: int) -> Case:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from imageconfidence.registration.evidence import FUSED
 from imageconfidence.registration.landmarks import conformal_radius
 from imageconfidence.registration.models import Model, shipped_model
 from imageconfidence.registration.paper import PaperSettings, fit_paper
@@ -48,18 +49,26 @@ TABLE_2 = {
 }
 
 
-def _case(data: Path, setting: str, index: int) -> Observation | None:
+def _case(data: Path, setting: str, condition: Condition, index: int) -> Observation | None:
     rng = generator("protocol", setting, index)
     subject, *modalities = SETTINGS[setting][index % len(SETTINGS[setting])]
     images = aligned_slices(data, subject, (modalities[0], modalities[1]), rng)
-    return observe_case(images, Condition(Protocol(), "rigid"), rng)
+    return observe_case(images, condition, rng)
 
 
 def halves(options: argparse.Namespace, setting: str) -> list[list[Observation]]:
     """Training pairs, then test pairs."""
-    work = partial(_case, options.data, setting)
+    work = partial(_case, options.data, setting, Condition(Protocol(), "rigid"))
     found = cached(options, f"protocol {setting}", work, range(2 * PAIRS))
     return [[o for o in half if o] for half in (found[:PAIRS], found[PAIRS:])]
+
+
+def doubt_in_truth(options: argparse.Namespace, setting: str) -> str:
+    """How far the matchers place unwarped pairs from the alignment that is taken as true."""
+    work = partial(_case, options.data, setting, Condition(Protocol(warp=0)))
+    found = cached(options, f"unwarped {setting}", work, range(20))
+    gaps = [o.example.evidence.candidates[:, FUSED] * o.example.spacing - o.errors for o in found]
+    return f"{np.median(np.linalg.norm(np.vstack(gaps), axis=1)):.2f}"
 
 
 def paper_model(train: list[Observation], settings: PaperSettings) -> Model:
@@ -85,6 +94,7 @@ def comparison(train: list[Observation], test: list[Observation]) -> list[str]:
     start = shipped_model("residual", 2)
     model = fit_regions(start, [o.example for o in train])
     coverage, radius, exact = scored(model, test)
+    by_pair = [np.mean(score(model, o)[0][:, 0] <= 1) for o in test]
     paper_exact = scored(paper_model(train, PaperSettings()), test)[2]
     known, errors = (
         np.linalg.norm(np.vstack([o.errors for o in h]), axis=1) for h in (train, test)
@@ -92,6 +102,7 @@ def comparison(train: list[Observation], test: list[Observation]) -> list[str]:
     constant = conformal_radius(known, 0.95)
     return [
         listed(coverage),
+        f"{100 * np.std(by_pair) / np.sqrt(len(by_pair)):.1f}",
         f"{radius:.2f}",
         f"{constant:.1f} ({np.mean(errors <= constant):.0%})",
         f"{(exact / paper_exact) ** 2:.3f}",
@@ -120,14 +131,16 @@ def main() -> None:
             for (name, measure), row in TABLE_2.items()
         ),
     )
-    columns = ["Coverage 80 / 85 / 90 / 95 / 99", "Radius, mm", "Constant radius (coverage)"]
-    columns += ["Area / paper's", "Area / constant's"]
+    columns = ["Coverage 80 / 85 / 90 / 95 / 99", "Standard error at 80", "Radius, mm"]
+    columns += ["Constant radius (coverage)", "Area / paper's", "Area / constant's"]
     print_table(["All pairs", *columns], ([name, *comparison(*h)] for name, h in data.items()))
     rows = []
     for name, both in data.items():
         train, test = ([o for o in half if succeeded(o)] for half in both)
         rows.append([name, PAIRS - len(test), *comparison(train, test)])
     print_table(["Failures left out", "Failed, of 100", *columns], rows)
+    doubts = [doubt_in_truth(options, setting) for setting in SETTINGS]
+    print_table(["Unwarped pairs", *SETTINGS], [["Median distance from the truth, mm", *doubts]])
 
 
 if __name__ == "__main__":
