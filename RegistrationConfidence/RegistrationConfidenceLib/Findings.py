@@ -78,7 +78,9 @@ def findFromFit(name: str, toMoving: PointMap | None, query: Query, record: dict
     fixed, moving = (points[placed] for points in query.pairs)
     fit = fit_rigid(fixed, moving)
     if toMoving and not np.allclose(toMoving(fixed), apply_matrix(fit, fixed), 0, SAME_FIT_MM):
-        raise InputError("The transform is not the rigid fit of these landmarks.")
+        raise InputError(
+            "The transform is not the rigid fit of these landmarks; use another method."
+        )
     targets = query.points.positions
     if query.space == "moving":
         targets = apply_matrix(np.linalg.inv(fit), targets)
