@@ -47,3 +47,4 @@ class CurveSamplingTest(ScriptedLoadableModuleTest):
         from CurveSamplingLib.SelfTest import check
 
         check()
+        self.delayDisplay("Test passed")

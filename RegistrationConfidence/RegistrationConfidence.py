@@ -49,3 +49,4 @@ class RegistrationConfidenceTest(ScriptedLoadableModuleTest):
         from RegistrationConfidenceLib.SelfTest import check
 
         check()
+        self.delayDisplay("Test passed")

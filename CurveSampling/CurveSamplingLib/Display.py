@@ -13,7 +13,7 @@ from ImageConfidenceLib.Markups import writePoints
 from ImageConfidenceLib.Outputs import Outputs
 from ImageConfidenceLib.Segments import addSegment, isUnedited, segmentIds, setReferenceGrid
 from ImageConfidenceLib.Tables import writePlot, writeSummary, writeTable
-from ImageConfidenceLib.Views import hideLayer, setHeatColours, showLayer
+from ImageConfidenceLib.Views import hideLayer, setHeatColours, setLegend, showLayer
 from ImageConfidenceLib.Voxels import writeVolume
 
 from .Findings import Findings
@@ -164,6 +164,7 @@ def _setUpProbability(node: Node) -> None:
     display.SetThreshold(0.01, 1.01)
     display.ApplyThresholdOn()
     setHeatColours(display)
+    setLegend(node, "Probability")
 
 
 def _setUpSegments(node: Node) -> None:

@@ -7,7 +7,7 @@ from imageconfidence.curves.phantoms import blob_volume
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Grids import Grid
 from ImageConfidenceLib.Markups import addMarkups, writePoints
-from ImageConfidenceLib.Views import jumpTo, showLayer
+from ImageConfidenceLib.Views import showBackground
 from ImageConfidenceLib.Voxels import addVolume
 
 OUTLINE_COLOUR = (0.3, 0.9, 0.4)
@@ -20,8 +20,7 @@ def loadExample() -> tuple[Node, Node]:
     outline = addMarkups("vtkMRMLMarkupsClosedCurveNode", "Outline", OUTLINE_COLOUR)
     points = clicksAround(phantom.outline)
     writePoints(outline, points)
-    showLayer("Background", volume)
-    jumpTo(points.mean(axis=0))
+    showBackground(volume, points.mean(axis=0))
     return volume, outline
 
 

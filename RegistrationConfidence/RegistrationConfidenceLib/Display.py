@@ -12,7 +12,7 @@ from ImageConfidenceLib.Fades import writeFade
 from ImageConfidenceLib.Markups import writePoints
 from ImageConfidenceLib.Outputs import Outputs
 from ImageConfidenceLib.Tables import removePlot, writePlot, writeSummary, writeTable
-from ImageConfidenceLib.Views import hideLayer, setHeatColours, showLayer
+from ImageConfidenceLib.Views import hideLayer, setHeatColours, setLegend, showLayer
 from ImageConfidenceLib.Voxels import writeVolume
 
 from .Findings import Findings, Overview, Table
@@ -82,8 +82,6 @@ class Display:
         node = self.outputs.get("map")
         if node and shown:
             showLayer("Foreground", node, 0.4)
-            # The legend does not notice by itself that its volume has come into view.
-            slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(node).Modified()
         else:
             hideLayer("Foreground", node)
 
@@ -120,12 +118,7 @@ class Display:
         values = values[np.isfinite(values)]
         top = float(np.percentile(values, 98)) if values.size else 1.0
         node.GetDisplayNode().SetWindowLevelMinMax(0, top)
-        legend = slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(node)
-        legend.SetTitleText(MAP_TITLES[kind])
-        legend.SetVisibility3D(False)
-        legend.SetSize(0.12, 0.45)
-        for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
-            text.SetFontFamilyToArial()
+        setLegend(node, MAP_TITLES[kind])
 
 
 def styleTargets(node: Node) -> None:

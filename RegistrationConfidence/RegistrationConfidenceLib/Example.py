@@ -9,7 +9,7 @@ from imageconfidence.registration.phantoms import PhantomPair, phantom_pair
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Coordinates import motionToRas
 from ImageConfidenceLib.Markups import addMarkups, writePoints
-from ImageConfidenceLib.Views import jumpTo, showLayer
+from ImageConfidenceLib.Views import showBackground
 from ImageConfidenceLib.Voxels import addVolume
 
 from .Display import ARROW_COLOUR, styleTargets
@@ -53,8 +53,7 @@ def loadExample() -> Example:
     landmarks[1].SetAndObserveTransformNodeID(transform.GetID())
     for node in landmarks:
         node.SetDisplayVisibility(False)
-    showLayer("Background", fixed)
-    jumpTo((0, 0, height))
+    showBackground(fixed, (0, 0, height))
     return Example(fixed, moving, transform, points, landmarks, phantom)
 
 

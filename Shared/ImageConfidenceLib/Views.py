@@ -34,6 +34,15 @@ def showLayer(layer: str, node: Node, opacity: float | None = None) -> None:
             getattr(composite, f"Set{layer}VolumeID")(node.GetID())
             if opacity is not None:
                 getattr(composite, f"Set{layer}Opacity")(opacity)
+            _wakeLegend(node)
+
+
+def showBackground(volume: Node, through: Sequence[float] | np.ndarray) -> None:
+    """Show all of a volume, on the slices through an LPS point."""
+    showLayer("Background", volume)
+    if application := getattr(slicer, "app", None):
+        application.applicationLogic().FitSliceToAll()
+    jumpTo(through)
 
 
 def hideLayer(layer: str, node: Node) -> None:
@@ -41,6 +50,7 @@ def hideLayer(layer: str, node: Node) -> None:
     for composite in nodesOfClass("vtkMRMLSliceCompositeNode"):
         if node and getattr(composite, f"Get{layer}VolumeID")() == node.GetID():
             getattr(composite, f"Set{layer}VolumeID")(None)
+            _wakeLegend(node)
 
 
 def jumpTo(point: Sequence[float] | np.ndarray) -> None:
@@ -58,3 +68,20 @@ def setHeatColours(display: Node) -> None:
     preferred = "vtkMRMLColorTableNodeFilePlasma.txt"
     found = slicer.mrmlScene.GetNodeByID(preferred)
     display.SetAndObserveColorNodeID(preferred if found else "vtkMRMLColorTableNodeIron")
+
+
+def setLegend(volume: Node, title: str) -> None:
+    """A colour bar in the slice views that show the volume."""
+    legend = slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(volume)
+    legend.SetTitleText(title)
+    legend.SetVisibility3D(False)
+    legend.SetSize(0.08, 0.3)
+    legend.SetNumberOfLabels(6)
+    for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
+        text.SetFontFamilyToArial()
+
+
+def _wakeLegend(volume: Node) -> None:
+    """A legend does not notice by itself that its volume has come into view or left it."""
+    if legend := slicer.vtkSlicerColorLogic.GetColorLegendDisplayNode(volume):
+        legend.Modified()

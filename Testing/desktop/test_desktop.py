@@ -33,7 +33,7 @@ def unit_test(name):
 
 @pytest.mark.parametrize("module", MODULES)
 def test_self_test_with_only_that_folder_registered(module):
-    assert "Ran 1 test" in run_in_slicer(unit_test(module), [ROOT / module])
+    assert f"{module}Test.test_phantom" in run_in_slicer(unit_test(module), [ROOT / module])
 
 
 @pytest.mark.parametrize("walk", sorted(path.stem for path in HERE.glob("walk_*.py")))
@@ -78,5 +78,5 @@ def test_both_modules_run_from_the_unpacked_package(tmp_path):
     (folder,) = (tmp_path / "unpacked").rglob("qt-scripted-modules")
     steps = [f"{unit_test(module)}; slicer.util.selectModule({module!r})" for module in MODULES]
     output = run_in_slicer("; ".join([*steps, "import imageconfidence as c; print(c)"]), [folder])
-    assert output.count("Ran 1 test") == 2
+    assert all(f"{module}Test.test_phantom" in output for module in MODULES)
     assert str(folder / "imageconfidence") in output

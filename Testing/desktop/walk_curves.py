@@ -43,6 +43,7 @@ def example():
     slicer.util.selectModule("SampleData")
     click(slicer.util.findChild(slicer.modules.SampleDataWidget.parent, "CurveSamplingPushButton"))
     settle(panel)
+    assert abs(view().sliceLogic().GetSliceOffset() - CLICKS[0, 2]) < 0.01
     return panel
 
 

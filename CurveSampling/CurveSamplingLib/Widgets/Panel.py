@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any, ClassVar, NamedTuple
 
-import slicer
 from slicer.i18n import tr as _
 
 from ImageConfidenceLib import Node
@@ -45,7 +44,6 @@ class CurveSamplingPanel(Panel):
         self.parameters.volume, self.parameters.outline = loadExample()
         self.inputs.setParts([])
         self.inputs.setConstraints([])
-        slicer.util.resetSliceViews()
         self.seenState = self.state()
 
     def setParameterNode(self, node: Node) -> None:

@@ -14,6 +14,8 @@ from ImageConfidenceLib.Widgets.Controls import legend, showChart
 from ImageConfidenceLib.Widgets.ResultTable import ResultTable
 from ImageConfidenceLib.Worker import finish
 
+from .Parameters import Shown
+
 
 class ReviewSection:
     def __init__(self, panel: Any) -> None:
@@ -105,6 +107,7 @@ class ReviewSection:
         ui.summaryLabel.text = "\n".join(readSummary(table)) if table else _("No result yet.")
         for widget in (ui.shownBox, ui.showSamplesBox, ui.plotButton, ui.worstSliceButton):
             widget.enabled = table is not None
+        ui.legendLabel.visible = self.panel.parameters.shown is Shown.bands
         ui.nextPinButton.enabled = logic.outputs.get("suggestions") is not None
         ui.acceptButton.enabled = table is not None and not isBusy
         ui.acceptButton.text = _("Accept") if table else _("Sample first")

@@ -49,7 +49,6 @@ class RegistrationConfidencePanel(Panel):
         example = loadExample()
         self.parameters.transform, self.parameters.points = example.transform, example.points
         self.parameters.fixedLandmarks = self.parameters.movingLandmarks = None
-        slicer.util.resetSliceViews()
 
     def rivals(self) -> list[Node]:
         nodes = referenced(self.parameters.parameterNode, "rivals")

@@ -212,7 +212,7 @@ class Panel:
 
     def _showProgress(self) -> None:
         isBusy, (fraction, message) = self.runner.isBusy, self.runner.progress
-        self.ui.cancelButton.enabled = isBusy
+        self.ui.cancelButton.enabled = self.ui.progressBar.enabled = isBusy
         # Each change repaints the window, which would slow the job and flicker in a live run.
         isDue = time.monotonic() > self._progressShownAt + PROGRESS_SECONDS
         if isDue or not (isBusy and self._stage[0]):
