@@ -3,7 +3,9 @@
 import gc
 import os
 import threading
+import time
 
+import qt
 import slicer
 from driver import Walk, click, node_ids, open_panel, settle, wait
 
@@ -48,3 +50,22 @@ class Endurance(Walk):
 
     def test_registration_confidence(self):
         self.check("RegistrationConfidence")
+
+    def test_a_run_gets_the_processor_while_the_mouse_is_still(self):
+        panel, loop, timer, ticks = open_panel("CurveSampling"), qt.QEventLoop(), qt.QTimer(), []
+
+        def job(progress, preview):
+            while time.thread_time() < 1:
+                progress(0, "")
+
+        def publish(outcome):
+            yield loop.quit()
+
+        timer.timeout.connect(lambda: ticks.append(panel.runner.isBusy))
+        timer.start(50)
+        start = time.thread_time()
+        panel.startAside(job, publish)
+        loop.exec_()
+        timer.stop()
+        assert time.thread_time() - start < 0.5, "the main thread competes with the job"
+        assert sum(ticks) > 5, "the window was not served"
