@@ -29,7 +29,7 @@ def test_regions_are_centred_on_the_true_error(dimension, multimodal):
     assert np.median(misses(report, truth)) < 0.2 * np.median(errors)
     assert report.contains(truth).mean() >= 0.95
     assert report.radii().shape == (60, dimension)
-    assert np.median(report.radii()) < 5
+    assert np.median(report.radii()) < 4 * pair.fixed.GetSpacing()[0]
     assert np.corrcoef(report.errors, errors)[0, 1] > 0.9
 
 

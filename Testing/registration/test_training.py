@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
 
 from imageconfidence import InputError, predict_error
 from imageconfidence.registration.models import load_model, save_model, shipped_model
@@ -49,7 +50,7 @@ def test_the_papers_method_learns_a_registrations_bias_on_any_number_of_workers(
     def train(workers):
         return train_by_simulation(
             [(flat.fixed, flat.fixed)],
-            biased,
+            lambda *_: sitk.TranslationTransform(2, (3.0, 0.0)),  # workers cannot import `biased`
             method="paper",
             simulations=30,
             protocol=Protocol(translation=0, rotation=0, warp=1),

@@ -24,7 +24,7 @@ from .stored import checked_array, checked_dimension
 LEVELS = np.array([0.05, 0.25, 0.5, 0.7, 0.8, 0.85, 0.9, 0.95, 0.975, 0.99, 0.998])
 STRONG_WITHIN = 1.2  # pixels between any two matchers
 FEATURE_LIMIT = 4.0  # deviations; nothing is extrapolated further from the training data
-WIDEST_REGION = 24.0  # pixels of 95% radius; beyond the matchers' reach, so beyond calibration
+WIDEST_REGION = 30.0  # pixels of 95% radius; the largest offset that the model was fitted on
 MOST_TOO_WIDE = 0.1  # of the anatomy, in a pair that still gets a percentage
 GRADING_POINTS = 400
 
