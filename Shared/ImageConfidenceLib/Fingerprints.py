@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import slicer
@@ -20,6 +21,14 @@ def fingerprint(node: Node, segments: Sequence[str] | None = None) -> Any:
     chain = [node] if node.IsA("vtkMRMLTransformNode") else []
     placement = [(each.GetID(), _transform(each)) for each in chain + ancestors(node)]
     return node.GetID(), placement, _content(node, segments)
+
+
+def fileFingerprint(path: Path) -> int | None:
+    """Changes when a model is trained again under the same name."""
+    try:
+        return path.stat().st_mtime_ns if path.name else None
+    except OSError:
+        return None
 
 
 def _transform(node: Node) -> Any:

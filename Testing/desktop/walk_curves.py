@@ -151,8 +151,12 @@ class Tutorial(Walk):
         panel.ui.outlinesBox.value = 24
         click(panel.ui.addCaseButton)
         with tempfile.TemporaryDirectory() as folder:
-            panel.training.train(str(Path(folder) / "modèle.json"))
-            settle(panel)
+            earlier = []
+            for _ in range(2):
+                panel.training.train(str(Path(folder) / "modèle.json"))
+                settle(panel)
+                assert not any(panel.logic.findings is each for each in earlier), "sampled anew"
+                earlier.append(panel.logic.findings)
         assert "left out" in panel.ui.trainingLabel.text
         assert panel.logic.findings.sampled.request.settings.model.endswith("modèle.json")
         click(panel.ui.reliabilityButton)
@@ -180,6 +184,7 @@ class Tutorial(Walk):
                 panel,
                 np.column_stack([32 + 9 * np.cos(turns), 32.5 + 9 * np.sin(turns), 0 * turns]),
             )
+            click(panel.ui.liveBox)
         box, areas = panel.ui.modeBox, []
         assert box.count > 2
         for index in (0, 1, 2, 0):

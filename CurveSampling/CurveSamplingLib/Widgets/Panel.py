@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 from slicer.i18n import tr as _
 
 from ImageConfidenceLib import Node
-from ImageConfidenceLib.Fingerprints import fingerprint
+from ImageConfidenceLib.Fingerprints import fileFingerprint, fingerprint
 from ImageConfidenceLib.Markups import definedRows
 from ImageConfidenceLib.Widgets.Controls import isDragging
 from ImageConfidenceLib.Widgets.Panel import Panel
@@ -59,6 +59,7 @@ class CurveSamplingPanel(Panel):
         given, segments = self.parameters, list(self.parameters.segments)
         names = sorted({structureName(node) for node in _filled(self.inputs.outlines())})
         contents = [fingerprint(node, segments) for node in _filled(self.inputNodes())]
+        contents.append(fileFingerprint(given.modelPath))
         return State((given.volume, names + segments), contents, given.settings(), given.view)
 
     def missing(self) -> str:

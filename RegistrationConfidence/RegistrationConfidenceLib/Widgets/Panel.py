@@ -7,7 +7,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from ImageConfidenceLib import Node
-from ImageConfidenceLib.Fingerprints import fingerprint
+from ImageConfidenceLib.Fingerprints import fileFingerprint, fingerprint
 from ImageConfidenceLib.Markups import addMarkups, definedRows
 from ImageConfidenceLib.Outputs import usersImages, usersNodes
 from ImageConfidenceLib.ParameterSets import referenced, setReferenced
@@ -219,7 +219,7 @@ class RegistrationConfidencePanel(Panel):
     def _matchState(self) -> Any:
         given = self.parameters
         marks = [fingerprint(node, [given.maskSegment]) for node in self.inputNodes()[:4]]
-        return marks, given.matchSettings()
+        return marks, given.matchSettings(), fileFingerprint(given.modelPath)
 
     def _queryState(self) -> Any:
         return [
