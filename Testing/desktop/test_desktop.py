@@ -18,7 +18,8 @@ pytestmark = pytest.mark.skipif(not os.environ.get("SLICER"), reason="SLICER nam
 def run_in_slicer(code, folders):
     headless = shutil.which("xvfb-run") and not os.environ.get("DISPLAY")
     display = ["xvfb-run", "-a", "-s", "-screen 0 1600x1100x24"] if headless else []
-    options = ["--testing", "--no-splash", "--additional-module-paths", *map(str, folders)]
+    paths = ["--additional-module-paths", *map(str, folders)] if folders else []
+    options = ["--testing", "--no-splash", *paths]
     command = [*display, os.environ["SLICER"], *options, "--python-code", code]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=900)
     output = done.stdout + done.stderr
@@ -44,7 +45,7 @@ def test_walk(walk):
 def test_start_up_imports_nothing_heavy():
     code = f"import sys; print('loaded:', [m for m in {HEAVY + MODULES} if m in sys.modules], '.')"
     plain, ours = (
-        run_in_slicer(code, [HERE.parent]),
+        run_in_slicer(code, []),
         run_in_slicer(code, [ROOT / m for m in MODULES]),
     )
     assert [m for m in HEAVY + MODULES if repr(m) in ours and repr(m) not in plain] == [*MODULES]
@@ -53,7 +54,7 @@ def test_start_up_imports_nothing_heavy():
 def test_dropping_the_clone_finds_just_the_two_modules():
     search = f"ExtensionWizardLib.ModuleInfo.findModules({str(ROOT)!r}, 1)"
     code = f"import ExtensionWizardLib; print(sorted(info.key for info in {search}))"
-    assert str(list(MODULES)) in run_in_slicer(code, [HERE.parent])
+    assert str(list(MODULES)) in run_in_slicer(code, [])
 
 
 @pytest.mark.skipif(not os.environ.get("SLICER_DIR"), reason="SLICER_DIR names no Slicer build")
