@@ -1,6 +1,6 @@
 """Set up a private environment in .venv, then run the demo, the tests or the linters.
 
-    python3 run.py demo | test | lint [further arguments]
+python3 run.py demo | test | lint [further arguments]
 """
 
 import os

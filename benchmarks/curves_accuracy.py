@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import SimpleITK as sitk
@@ -20,26 +21,44 @@ from curves_tasks import (
     scoring,
 )
 from imageconfidence import load_curve_model, train_curve_model
+from imageconfidence.curves import polygons, raster
 from imageconfidence.parallel import run_each
 
 
-def timed(data: Path, anatomy: str, method: Callable) -> tuple[dict[str, float], float]:
-    spent = []
+class Run(NamedTuple):
+    scores: dict[str, float]
+    seconds: float
+    wide_coverage: float
+    wide_width: float
+
+
+def wide_band(task, inside: np.ndarray) -> tuple[float, float]:
+    """The 2.5-97.5% band: the share of the reference boundary it holds, and its width in mm."""
+    truth = max(raster.trace(task.reference), key=len)
+    held = np.mean(abs(raster.values_at(inside, truth) - 0.5) < 0.475)
+    length = polygons.length(polygons.smooth(truth, 1, len(truth)))
+    return held, np.sum(abs(inside - 0.5) < 0.475) / length * np.sqrt(np.prod(task.spacing))
+
+
+def timed(data: Path, anatomy: str, method: Callable) -> Run:
+    spent, wide = [], []
 
     def clocked(task):
         start = time.process_time()
         answer = method(task)
         spent.append(time.process_time() - start)
+        wide.append(wide_band(task, np.asarray(answer, float)))
         return answer
 
-    return scoring(data).score(rough_tasks(data, anatomy), clocked), float(np.mean(spent))
+    scores = scoring(data).score(rough_tasks(data, anatomy), clocked)
+    return Run(scores, float(np.mean(spent)), *np.mean(wide, axis=0))
 
 
-def best_of(data: Path, anatomy: str, methods: list) -> tuple[dict[str, float], float]:
+def best_of(data: Path, anatomy: str, methods: list) -> Run:
     """Tuned on the very tasks it is scored on, for error and for Brier score apart."""
     runs = [timed(data, anatomy, method) for method in methods]
-    scores, seconds = min(runs, key=lambda run: run[0]["brier"])
-    return {**scores, "error": min(run[0]["error"] for run in runs)}, seconds
+    best = min(runs, key=lambda run: run.scores["brier"])
+    return best._replace(scores={**best.scores, "error": min(r.scores["error"] for r in runs)})
 
 
 def training_case(data: Path, source, case: str) -> tuple[sitk.Image, sitk.Image]:
@@ -69,7 +88,7 @@ def trained_elsewhere(data: Path, anatomy: str, start) -> Callable:
     return lambda task: probability(task, model=models[task.case])
 
 
-def column(data: Path, models: Path, anatomy: str) -> dict[str, tuple[dict[str, float], float]]:
+def column(data: Path, models: Path, anatomy: str) -> dict[str, Run]:
     unseen = load_curve_model(models / f"without-{anatomy}.json")
     methods = {
         **PEERS,
@@ -87,8 +106,13 @@ def main() -> None:
     columns = list(run_each(partial(column, options.data, options.models), ANATOMIES, workers=-1))
     print_header(["Method", *ANATOMIES, "CPU per slice"])
     for name in columns[0]:
-        scores, seconds = zip(*(results[name] for results in columns), strict=True)
-        print_row(name, *map(cell, scores), f"{np.mean(seconds):.3f} s")
+        runs = [results[name] for results in columns]
+        seconds = np.mean([run.seconds for run in runs])
+        print_row(name, *(cell(run.scores) for run in runs), f"{seconds:.3f} s")
+    print_header(["95% band: holds, width", *ANATOMIES])
+    for name in columns[0]:
+        runs = [results[name] for results in columns]
+        print_row(name, *(f"{run.wide_coverage:.0%}, {run.wide_width:.1f} mm" for run in runs))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ EXAMPLES = 3000  # about; the shares in curves_data add up to a little more
 EPOCHS = 4
 RATE = 0.01
 # Other readers differ from the reference by more than the examples' outlines show.
-WIDENING = 1.1
+WIDENING = 1.08
 
 
 def main() -> None:
@@ -24,7 +24,7 @@ def main() -> None:
         examples = [example for anatomy, example in drawn if anatomy != left_out]
         stages = fitting.fit_stages(examples, epochs=EPOCHS, rate=RATE, use_placement=False)
         path = options.models / f"without-{left_out}.json" if left_out else DEFAULT_PATH
-        CurveModel(stages, WIDENING).save(path, overwrite=True)
+        CurveModel(stages, WIDENING, cautious=True).save(path, overwrite=True)
         print("Wrote", path, flush=True)
 
 

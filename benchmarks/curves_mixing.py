@@ -19,8 +19,8 @@ from imageconfidence.curves.polygon_moves import PaperMove, smoothing_matrix
 WANTED = 1000
 
 
-def seconds_needed(advance: Callable[[], np.ndarray], budget: float) -> float:
-    """CPU time to 1,000 effective samples, 400 at the worst place, from the rate over a run.
+def seconds_needed(advance: Callable[[], np.ndarray], budget: float) -> np.ndarray:
+    """CPU time to 1,000 effective samples at the median place, and to 400 at the worst as well.
 
     Chains too slow to mix within the budget still count one sample each, which flatters them.
     """
@@ -29,7 +29,8 @@ def seconds_needed(advance: Callable[[], np.ndarray], budget: float) -> float:
         trace.append(advance())
     spent = time.process_time() - start
     effective, _ = effective_size_and_r_hat(np.array(trace[:: len(trace) // 2000 + 1]))
-    return spent * max(WANTED / np.median(effective), WORST_SHARE * WANTED / effective.min())
+    shares = [1 / np.median(effective), WORST_SHARE / effective.min()]
+    return spent * WANTED * np.maximum.accumulate(shares)
 
 
 def on_phantom(budget: float) -> None:
@@ -43,21 +44,21 @@ def on_phantom(budget: float) -> None:
     question, costs = evidence.Question(stack, ring), (0.5 - pixels) / 9
     ours, fixed, _ = paper_sampler.warm_up(question, costs, 0.5, rng)
 
-    def needed(batch: PolygonChains, seconds: float) -> float:
+    def needed(batch: PolygonChains, seconds: float) -> np.ndarray:
         return seconds_needed(lambda: (batch.advance(), batch.draw()[2])[1], seconds)
 
-    our_time, theirs = needed(ours, budget), {}
-    for width in (1, 2, 4):
+    our_time, theirs = needed(ours, 3 * budget), {}
+    for width in (1, 2):
         move = PaperMove(fixed, 0.5, width)
         batch = PolygonChains(ours.posterior, [move], ours.curves, rng)
         for _ in range(40):
             batch.sweep(adapt=True)
-        theirs[width] = needed(batch, 3 * budget)
-    print_header(["Phantom, the paper's posterior", "CPU time", "Against ours"])
-    print_row("All moves", f"{our_time:.2f} s", "")
-    for width, seconds in theirs.items():
-        name = f"The paper's move alone, kernel of {width} vertices"
-        print_row(name, f"{seconds:.1f} s", f"{seconds / our_time:.0f}x")
+        theirs[width] = needed(batch, 6 * budget)
+    print_header(["Phantom, the paper's posterior", "1,000 at the median", "And 400 at the worst"])
+    print_row("All moves", *(f"{seconds:.2f} s" for seconds in our_time))
+    for width, times in theirs.items():
+        cells = (f"{s:.0f} s ({s / t:.0f}x)" for s, t in zip(times, our_time, strict=True))
+        print_row(f"The paper's move alone, kernel of {width} vertices", *cells)
 
 
 def paper_move_on_offsets(posterior, start, width: float, rng) -> Callable[[], np.ndarray]:
@@ -109,10 +110,10 @@ def on_prostate(task, budget: float) -> list[float]:
     for _ in range(3):
         batch.warm_up()
     paper = min(
-        seconds_needed(paper_move_on_offsets(posterior, batch.offsets[:48], width, rng), budget)
+        seconds_needed(paper_move_on_offsets(posterior, batch.offsets[:48], width, rng), budget)[1]
         for width in (1.5, 3)
     )
-    return [ours, paper, seconds_needed(emcee_on_offsets(posterior, batch.offsets), 2 * budget)]
+    return [ours, paper, seconds_needed(emcee_on_offsets(posterior, batch.offsets), 2 * budget)[1]]
 
 
 def main() -> None:
@@ -125,7 +126,7 @@ def main() -> None:
     print_header(["Prostate slice, default posterior", "Ours", "The paper's move alone", "emcee"])
     for task in tasks[3::24]:
         ours, *others = on_prostate(task, options.budget)
-        print_row(task.case, f"{ours:.2f} s", *(f"{s:.0f} s ({s / ours:.0f}x)" for s in others))
+        print_row(task.case, f"{ours:.2f} s", *(f"{s:.1f} s ({s / ours:.0f}x)" for s in others))
 
 
 if __name__ == "__main__":

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..progress import Progress, silent
-from . import evidence, polygons, raster
+from . import polygons, raster
 from .evidence import Stage
 from .examples import Example
-from .learned_sampler import sample_reading
-from .model import Validation
+from .learned_sampler import sample_learned
+from .model import CurveModel, Validation
 
 LEVELS = np.array([0.2, 0.4, 0.6, 0.8, 0.9, 0.95])
 WIDENINGS = np.array([0.7, 0.85, 1.0, 1.2, 1.45, 1.8, 2.4])
@@ -34,7 +34,7 @@ def try_out(
     for number, example in enumerate(examples):
         progress(number / len(examples), "Checking on what was left out")
         question = replace(example.question, paths=(), roughness=None, column_count=None)
-        contour = sample_reading(question, evidence.read(question, stages), 1.0, _SAMPLES, rng)
+        contour = sample_learned(question, CurveModel(tuple(stages)), _SAMPLES, rng)
         window, truth = example.answer.window, example.truth
         coverage = []
         for widening in WIDENINGS:

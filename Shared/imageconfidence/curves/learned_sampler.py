@@ -5,28 +5,35 @@ from collections.abc import Callable
 import numpy as np
 
 from ..progress import Progress, silent
-from . import chains, crossings, polygons
+from . import caution, chains, crossings, polygons
 from .contour import SampledContour, spread_over
 from .diagnostics import assess
-from .evidence import Question, Reading
+from .evidence import Question, read
+from .model import CurveModel
 from .offset_chains import OffsetChains, OffsetPosterior
 
 
-def sample_reading(
+def sample_learned(
     question: Question,
-    reading: Reading,
-    widening: float,
+    model: CurveModel,
     samples: int,
     rng: np.random.Generator,
     progress: Progress = silent,
     preview: Callable[[SampledContour], None] | None = None,
 ) -> SampledContour:
-    view, widening = reading.view, widening * reading.widening
+    reading = read(question, model.stages)
+    view, widening = reading.view, model.widening * reading.widening
+    if model.cautious:
+        widening *= caution.widening(question, reading)
+    hedging = rng.integers(2**32)  # a stream of its own, so that previews do not change the result
     posterior = OffsetPosterior(reading.prior, reading.costs, view.pins)
 
     def contour(draws: chains.Draws) -> SampledContour:
         centre, chosen = draws.states.mean(axis=0), spread_over(len(draws.states), samples)
         widened = centre + widening * (draws.states[chosen] - centre)
+        if model.cautious:
+            moved = centre - posterior.prior_mean()
+            widened -= caution.hedge(moved, draws.states, np.random.default_rng(hedging))[chosen]
         points = view.columns.points(posterior.with_pins(widened))
         probes = points.mean(axis=0)
         curves = view.splice.apply(points).astype(np.complex64)

@@ -42,6 +42,7 @@ class CurveModel:
     stages: tuple[Stage, ...]
     widening: float = 1.0  # of the posterior about its mean, which calibrates the bands
     validation: Validation | None = None
+    cautious: bool = False  # for readers whose habits it has not learned; see caution.py
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
         stages = [
@@ -53,7 +54,12 @@ class CurveModel:
             for stage in self.stages
         ]
         validation = asdict(self.validation) if self.validation else None
-        content = {"widening": self.widening, "validation": validation, "stages": stages}
+        content = {
+            "widening": self.widening,
+            "cautious": self.cautious,
+            "validation": validation,
+            "stages": stages,
+        }
         write_model(path, self.KIND, content, overwrite)
 
     @classmethod
@@ -69,7 +75,8 @@ class CurveModel:
         widening, validation = float(content["widening"]), content["validation"]
         if not (1 <= len(stages) <= 10 and 0.1 < widening < 10):
             raise ValueError("not a usable model")
-        return cls(stages, widening, Validation.from_json(validation) if validation else None)
+        validation = Validation.from_json(validation) if validation else None
+        return cls(stages, widening, validation, bool(content["cautious"]))
 
 
 def _short(values: np.ndarray) -> list:

@@ -50,6 +50,9 @@ class OffsetPosterior:
         pull = (offsets @ self.precision / 2 - self.shift) * offsets
         return self.cost(offsets) + pull.sum(axis=-1)
 
+    def prior_mean(self) -> np.ndarray:
+        return np.linalg.solve(self.precision, self.shift)
+
     def with_pins(self, offsets: np.ndarray) -> np.ndarray:
         full = np.tile(self.pins, (len(offsets), 1))
         full[:, self.free] = offsets

@@ -13,11 +13,11 @@ from .. import limits
 from ..errors import InputError
 from ..images import is_colour, require_image
 from ..progress import Progress, part, silent
-from . import constraints, evidence, outlines, paper_sampler
+from . import constraints, outlines, paper_sampler
 from .contour import SampledContour
 from .evidence import Question
 from .histograms import HistogramModel
-from .learned_sampler import sample_reading
+from .learned_sampler import sample_learned
 from .model import CurveModel, default_model
 from .outlines import Outline, Ring
 from .result import CurveResult
@@ -82,8 +82,7 @@ def sample_curves(
         report(0, "Reading the image")
         rng = np.random.default_rng([seed, number])
         if isinstance(chosen, CurveModel):
-            reading = evidence.read(question, chosen.stages)
-            contour = sample_reading(question, reading, chosen.widening, samples, rng, report, show)
+            contour = sample_learned(question, chosen, samples, rng, report, show)
         else:
             siblings = [q.ring for q in questions if q.ring.place == ring.place]
             costs = paper_sampler.cost_map(stack, siblings, chosen)

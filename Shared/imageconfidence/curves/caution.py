@@ -1,0 +1,26 @@
+"""The allowance that a general model makes for a reader whose habits it has not learned.
+
+Its fit shows where its own readers drew. On another anatomy the outline is the only sign of where
+this reader draws, and one that looks neat is further from the truth than it looks.
+"""
+
+import numpy as np
+
+from .evidence import Question, Reading
+
+_HEDGE = 0.45  # the most that a sample is drawn back to the outline, as a share of the way
+_DECISIVE = 2.8  # standard deviations moved, from which the image is trusted over the outline
+_NEUTRAL = 0.14  # the roughness, in radii, whose bands are right as they are
+
+
+def widening(question: Question, reading: Reading) -> float:
+    if question.roughness:
+        return 1.0
+    columns = reading.view.columns
+    return float(np.clip((_NEUTRAL * columns.radius / columns.roughness) ** 0.6, 0.82, 1.35))
+
+
+def hedge(moved: np.ndarray, offsets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """What to take off each sample. `moved` is how far the image moved their mean."""
+    decisiveness = np.sum(moved**2) / (offsets.var(axis=0).sum() + 1e-12) / _DECISIVE**2
+    return _HEDGE / (1 + decisiveness**2) * rng.random((len(offsets), 1)) * moved
