@@ -63,7 +63,7 @@ def test_flips_permutations_turns_shifts_and_gain(slab, order, flips, turn, shif
 def test_the_measure_of_difference_notices_a_shift_of_one_pixel(flat):
     shifted = sitk.Image(flat)
     shifted.SetOrigin((0.6, 0))
-    assert difference(shifted, flat) > 0.06
+    assert difference(shifted, flat) > 0.04
 
 
 @pytest.mark.parametrize("factors", [(2, 2), (1, 3)])

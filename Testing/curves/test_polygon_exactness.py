@@ -151,9 +151,9 @@ def calibration_p_value(moves):
 
 
 def test_simulation_based_calibration_passes():
-    assert calibration_p_value([paper_move(NO_PINS), *all_moves(NO_PINS, 1.0)]) > 1e-4
+    assert calibration_p_value([paper_move(NO_PINS)] * 10 + all_moves(NO_PINS, 1.0)) > 1e-4
 
 
 def test_simulation_based_calibration_fails_without_the_hastings_term():
     broken = paper_move(NO_PINS, WithoutHastings)
-    assert calibration_p_value([broken] * 4 + all_moves(NO_PINS, 1.0)) < 1e-6
+    assert calibration_p_value([broken] * 10 + all_moves(NO_PINS, 1.0)) < 1e-6

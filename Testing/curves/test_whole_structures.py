@@ -24,11 +24,19 @@ def test_only_outlined_slices_are_sampled_unless_asked():
         sample_curves(PHANTOM.image, PHANTOM.outline, [(40, 40, 2.5 * (OUTLINED[0] + 1))])
 
 
-def test_the_accepted_segment_and_the_volume_match_the_truth(whole):
+def test_the_accepted_segment_matches_the_truth(whole):
     accepted = array(whole.accepted()) > 0
     assert 2 * (accepted & TRUTH).sum() / (accepted.sum() + TRUTH.sum()) > 0.9
-    volume, true = whole.volume(0.9), TRUTH.sum() * np.prod(PHANTOM.image.GetSpacing())
-    assert 0.75 * true < volume.low < true < volume.high < 1.3 * true
+
+
+def test_volume_intervals_are_narrow_and_usually_hold():
+    held = 0
+    for phantom in map(blob_volume, range(5)):
+        volume = sample_curves(phantom.image, phantom.outline, samples=50, whole=True).volume(0.9)
+        true = array(phantom.truth).sum() * np.prod(phantom.image.GetSpacing())
+        assert volume.high - volume.low < 0.45 * true
+        held += volume.low < true < volume.high
+    assert held >= 4
 
 
 def test_slices_past_the_ends_fade_out(whole):

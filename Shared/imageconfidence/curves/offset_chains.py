@@ -19,7 +19,7 @@ _REFINE = _SPLINE(_FINE_OFFSETS).T
 # A blurred slope allows longer leaps. It only steers: the exact energy decides what is accepted.
 _REFINE_SLOPE = gaussian_filter1d(_SPLINE(_FINE_OFFSETS, 1).T, 0.6 * _FINE, axis=1)
 _REFINE_SLOPE[:, [0, -1]] = 0
-_FIRST, _LAST = np.float32([0, len(_FINE_OFFSETS) - 1])
+_FIRST, _LAST = np.float32(0), np.float32(len(_FINE_OFFSETS) - 1)
 _TRAVEL = 3.0  # per glide, in standard deviations
 _MOST_LEAPS = 24
 
