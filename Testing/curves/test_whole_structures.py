@@ -29,20 +29,14 @@ def test_the_accepted_segment_matches_the_truth(whole):
     assert 2 * (accepted & TRUTH).sum() / (accepted.sum() + TRUTH.sum()) > 0.9
 
 
-def test_volume_intervals_are_narrow_and_usually_hold():
-    held = 0
-    for phantom in map(blob_volume, range(5)):
-        volume = sample_curves(phantom.image, phantom.outline, samples=50, whole=True).volume(0.9)
-        true = array(phantom.truth).sum() * np.prod(phantom.image.GetSpacing())
-        assert volume.high - volume.low < 0.45 * true
-        held += volume.low < true < volume.high
-    assert held >= 4
-
-
-def test_slices_past_the_ends_fade_out(whole):
-    peaks = array(whole.probability).max(axis=(1, 2))
-    assert (peaks[OUTLINED[0] : OUTLINED[-1] + 1] == 1).all()
-    assert 0 < peaks[OUTLINED[-1] + 2] < peaks[OUTLINED[-1] + 1] < 1
+@pytest.mark.parametrize("seed", range(2))
+def test_the_volume_of_a_clear_structure_is_within_a_twentieth(seed):
+    phantom = blob_volume(seed)
+    truth = array(phantom.truth)
+    image = image_like(np.random.default_rng(0).normal(truth, 0.3), phantom.truth)
+    volume = sample_curves(image, phantom.outline, samples=50, whole=True).volume(0.9)
+    assert volume.estimate == pytest.approx(truth.sum() * np.prod(image.GetSpacing()), rel=0.05)
+    assert 0.9 * volume.estimate < volume.low < volume.estimate < volume.high
 
 
 def test_coupled_slices_give_a_wider_volume_than_independent_ones(whole):
@@ -79,6 +73,11 @@ def test_a_hole_runs_through_the_slices_between():
     assert inside[:4, 28, 41].min() > 0.9
 
 
+def test_nothing_is_added_where_the_image_shows_that_the_structure_has_ended():
+    inside = run(tube(slice(5, 13)), tube([5, 8, 11])).max(axis=(1, 2))
+    assert inside[4] < 0.2 < 0.7 < inside[12]
+
+
 def test_two_objects_far_apart_are_not_joined():
     both = tube([0, 1, 2, 21, 22, 23])
     assert run(both, both)[4:20].max() == 0
@@ -91,3 +90,9 @@ def test_a_pin_draws_the_neighbouring_slices_after_it():
         run(blank, outline, pins)[1, 28, 46:50].mean()
         > run(blank, outline)[1, 28, 46:50].mean() + 0.1
     )
+
+
+def test_slices_past_the_ends_fade_out_where_the_image_says_nothing():
+    peaks = run(tube([]), tube([8, 11])).max(axis=(1, 2))
+    assert (peaks[8:12] == 1).all()
+    assert 0 == peaks[15] < peaks[14] < peaks[13] < peaks[12] < 1

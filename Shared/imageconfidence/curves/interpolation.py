@@ -82,13 +82,34 @@ class Shapes:
         if len(run) > 1:
             drift = 0.5 * self._align(run[1], end)[0] / abs(run[1] - end)
         reach = min(usual, _FURTHEST) + 0.4
+        presence = 1.0
         for step in range(1, int(reach) + 1):
             index = end + direction * step
-            presence = (1 - step / reach) * min(1.0, np.sqrt(fullness / 0.4))
-            if presence < _LEAST_PRESENCE or not 0 <= index < self.stack.count:
+            if not 0 <= index < self.stack.count:
                 return
             area = self._areas[end] * (1 - step / (reach + 0.6))
-            yield from self._rings(index, _cut_to(self._moved(end, step * drift), area), presence)
+            shrunk = _cut_to(self._moved(end, step * drift), area)
+            expected = (1 - step / reach) * min(1.0, np.sqrt(fullness / 0.4))
+            odds = expected / (1 - expected) * self._support(end, index, shrunk < 0)
+            presence = min(presence, odds / (1 + odds))
+            if presence < _LEAST_PRESENCE:
+                return
+            yield from self._rings(index, shrunk, presence)
+
+    def _support(self, end: int, index: int, inside: np.ndarray) -> float:
+        """Odds from the image: whether the contrast seen on the last outline goes on to a slice."""
+        distance = self._distances[end]
+        width = 0.4 * polygons.equal_area_radius(self._areas[end]) + 1
+        around = (distance > 0) & (distance < width * self.stack.pixel)
+        if not (around.any() and inside.any()):
+            return 1.0
+        last, beyond = (self.stack.read(k, self.window).astype(float) for k in (end, index))
+        contrast = last[distance < 0].mean() - last[around].mean()
+        if contrast == 0:
+            return 1.0
+        clarity = contrast**2 / (contrast**2 + last[distance < 0].var() + last[around].var())
+        kept = np.clip((beyond[inside].mean() - beyond[around].mean()) / contrast, 0, 1)
+        return float(np.exp(min(12 * clarity * (kept - 0.35), 0.8)))
 
     def _align(self, one: int, other: int) -> tuple[np.ndarray, float]:
         """The shortest shift that about maximises the overlap. Centroids would slide a part."""

@@ -12,7 +12,7 @@ from .contour import SampledContour
 DRAWS = 4000
 # How errors in area are correlated between slices. Independent slices would cancel, and give a
 # volume interval that is far too narrow.
-_COMMON = 0.4  # the share of variance that all of a structure's slices have in common
+_COMMON = 0.7  # the share of variance that all of a structure's slices have in common
 _RANGE = 1.0  # in radii, over which the rest of the correlation fades
 # Between outlines that differ much there may be parts that neither shows, and no sample can add.
 _UNSEEN = 1.3
