@@ -14,7 +14,7 @@ from .histograms import HistogramModel
 from .outlines import Ring
 from .pixel_posterior import PixelPosterior, RegionCost
 from .polygon_chains import SMALLEST_AREA, PolygonChains
-from .polygon_moves import Move, all_moves
+from .polygon_moves import all_moves
 from .stack import Stack
 
 CHAINS = 48
@@ -23,8 +23,6 @@ _VERTICES = (24, 160)
 _COOLING = (0.15, 0.15, 0.2, 0.25, 0.35, 0.5, 0.7)
 _MOST_ROUNDS = 40
 _SWEEPS_PER_ROUND = 30
-
-MoveFactory = Callable[[np.ndarray, float], Sequence[Move]]
 
 
 def cost_map(stack: Stack, rings: Sequence[Ring], model: HistogramModel | None) -> np.ndarray:
@@ -54,14 +52,13 @@ def sample_costs(
     def contour(draws: chains.Draws) -> SampledContour:
         chosen = spread_over(len(draws.states), samples)
         curves = draws.states[chosen]
-        assert isinstance(batch.posterior, PixelPosterior)
         return SampledContour(
             stack,
             question.ring,
             curves * np.float32(pixel),
             fixed,
             exact,
-            batch.posterior.fit_terms(curves.T).sum(axis=0),
+            _fit_energy(batch, curves.T),
             batch.probes * pixel,
             draws.positions[chosen] * pixel,
             draws.convergence,
@@ -78,7 +75,6 @@ def warm_up(
     rng: np.random.Generator,
     progress: Progress = silent,
     earlier: SampledContour | None = None,
-    moves: MoveFactory = all_moves,
 ) -> tuple[PolygonChains, np.ndarray, np.ndarray]:
     """Cool the chains from the outline, respacing their vertices, until their energy is level.
 
@@ -100,7 +96,7 @@ def warm_up(
         # The length prior is eased more than the image, so that a hot curve grows.
         posterior = PixelPosterior(region, weight * coldness**0.5, fixed)
         posterior.coldness = np.float32(coldness)
-        built = PolygonChains(posterior, moves(fixed, weight), curves.T, rng)
+        built = PolygonChains(posterior, all_moves(fixed, weight), curves.T, rng)
         for k, move in enumerate(built.moves):
             move.step.value = steps.get((type(move), k), move.step.value)
         return built
@@ -116,15 +112,15 @@ def warm_up(
         steps = {(type(move), k): move.step.value for k, move in enumerate(batch.moves)}
         curves = batch.curves.T
         if number >= len(cooling):
-            history.append(region_and_length(batch))
+            history.append(_fit_energy(batch, batch.curves))
             if len(history) > 1 and _is_level(history[-1] - history[-2]):
                 break
     return build(1.0), fixed, exact
 
 
-def region_and_length(batch: PolygonChains) -> np.ndarray:
+def _fit_energy(batch: PolygonChains, curves: np.ndarray) -> np.ndarray:
     assert isinstance(batch.posterior, PixelPosterior)
-    return batch.posterior.fit_terms(batch.curves).sum(axis=0)
+    return batch.posterior.fit_terms(curves).sum(axis=0)
 
 
 def _is_level(change: np.ndarray) -> bool:

@@ -11,6 +11,7 @@ from .polygon_moves import Move
 
 _PROBES = 32
 _MOVES_PER_CHECK = 6
+_SWEEPS_PER_DRAW = 6
 SMALLEST_AREA = 4.0  # pixels
 
 
@@ -27,12 +28,10 @@ class PolygonChains:
         moves: Sequence[Move],
         curves: np.ndarray,
         rng: np.random.Generator,
-        sweeps_per_draw: int = 6,
     ) -> None:
         self.posterior, self.moves, self._rng = posterior, moves, rng
         self.curves = np.ascontiguousarray(curves, np.complex64)
         self.count: int = curves.shape[1]
-        self.sweeps_per_draw = sweeps_per_draw
         self.smallest_area = SMALLEST_AREA
         self.terms = posterior.terms(self.curves)
         typical = np.argsort(polygons.area(self.curves.T))[self.count // 2]
@@ -67,7 +66,7 @@ class PolygonChains:
             self.terms = np.where(valid, self.terms, terms)
 
     def advance(self) -> None:
-        for _ in range(self.sweeps_per_draw):
+        for _ in range(_SWEEPS_PER_DRAW):
             self.sweep()
 
     def draw(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
