@@ -14,11 +14,10 @@ from scipy import ndimage
 
 from imageconfidence.images import image_like
 from imageconfidence.parallel import run_each
-from imageconfidence.registration.pair import prepare_pair
+from imageconfidence.registration.observations import Observation, observe_simulated
 from imageconfidence.registration.registrars import register_rigid
+from imageconfidence.registration.resampling import prepare_pair
 from imageconfidence.registration.simulation import Protocol, misalign, rigid_motion
-from imageconfidence.registration.training import Observation, observe
-from imageconfidence.registration.transforms import Mapping
 from registration_sources import LIMBS
 
 Outcome = TypeVar("Outcome")
@@ -82,9 +81,7 @@ def observe_case(
         return None
     mask = random_mask(fixed, rng) if condition.masked else None
     pair = prepare_pair(fixed, moving, transform, mask)
-    points = pair.body_points(condition.protocol.points, rng)
-    anatomy = Mapping(truth, fixed.GetDimension())(pair.mapping(points))
-    return observe(pair, points, anatomy, ["paper", "residual"])
+    return observe_simulated(pair, truth, condition.protocol.points, rng, ["paper", "residual"])
 
 
 def succeeded(observation: Observation) -> bool:

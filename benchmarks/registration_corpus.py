@@ -14,9 +14,9 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from imageconfidence.images import image_like
+from imageconfidence.registration.observations import Observation
 from imageconfidence.registration.phantoms import phantom_pair
 from imageconfidence.registration.simulation import Protocol
-from imageconfidence.registration.training import Observation
 from registration_cases import Condition, cached, generator, observe_case
 from registration_sources import LIMBS, NODULES, PROSTATES, aligned_slices, aligned_volumes
 

@@ -11,16 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from imageconfidence.registration.evidence import FUSED
+from imageconfidence.registration.model_fit import fit_model
 from imageconfidence.registration.models import save_model, shipped_path
+from imageconfidence.registration.observations import Observation
 from imageconfidence.registration.residual import ResidualModel
 from imageconfidence.registration.residual_fit import Example, fit_failure, fit_regions, untrained
 from imageconfidence.registration.simulation import Protocol
-from imageconfidence.registration.training import (
-    LandmarkPair,
-    Observation,
-    fit_model,
-    observe_landmarks,
-)
+from imageconfidence.registration.training import LandmarkPair, observe_landmarks
 from registration_cases import Condition, arguments, cached, generator, observe_case, succeeded
 from registration_corpus import Case, corpus
 from registration_real import TOOLS, real_pairs, registered

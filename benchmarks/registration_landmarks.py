@@ -12,12 +12,13 @@ from scipy import stats
 
 from imageconfidence import match_pair
 from imageconfidence.registration.landmarks import conformal_radius
+from imageconfidence.registration.model_fit import AT_95, score
 from imageconfidence.registration.models import shipped_model
-from imageconfidence.registration.pair import prepare_pair
+from imageconfidence.registration.observations import Observation
 from imageconfidence.registration.paper_features import Similarities
 from imageconfidence.registration.report import ErrorReport
+from imageconfidence.registration.resampling import prepare_pair
 from imageconfidence.registration.residual import ResidualModel
-from imageconfidence.registration.training import AT_95, Observation, score
 from imageconfidence.registration.transforms import Mapping
 from registration_cases import arguments, cached, print_table
 from registration_fit import COMMERCIAL_PAIRS, fit_allowance, real_examples
@@ -37,7 +38,7 @@ def with_landmarks(report: ErrorReport) -> tuple[float, float, float]:
     for _ in range(DRAWS):
         given = rng.permutation(len(whole.scores)) < GIVEN
         drawn = replace(whole, scores=np.where(given, whole.scores, np.nan))
-        inside = whole.scores[~given] <= drawn.radius(0.95, 0)
+        inside = whole.scores[~given] <= drawn.radius(0.95)
         radius = np.nanmedian(ball_radii(replace(report, calibration=drawn)))
         constant = conformal_radius(whole.measured[given & whole.used], 0.95)
         results.append((inside.mean(), radius, constant))

@@ -8,16 +8,12 @@ import numpy as np
 
 from imageconfidence.registration.evidence import FUSED
 from imageconfidence.registration.landmarks import conformal_radius
+from imageconfidence.registration.model_fit import AT_95, paper_model, score
 from imageconfidence.registration.models import Model, shipped_model
-from imageconfidence.registration.paper import PaperSettings, fit_paper
+from imageconfidence.registration.observations import Observation
+from imageconfidence.registration.paper import PaperSettings
 from imageconfidence.registration.residual_fit import fit_regions
 from imageconfidence.registration.simulation import Protocol
-from imageconfidence.registration.training import (
-    AT_95,
-    Observation,
-    chosen_measures,
-    score,
-)
 from registration_cases import (
     SETTINGS,
     Condition,
@@ -69,11 +65,6 @@ def doubt_in_truth(options: argparse.Namespace, setting: str) -> str:
     found = cached(options, f"unwarped {setting}", work, range(20))
     gaps = [o.example.evidence.candidates[:, FUSED] * o.example.spacing - o.errors for o in found]
     return f"{np.median(np.linalg.norm(np.vstack(gaps), axis=1)):.2f}"
-
-
-def paper_model(train: list[Observation], settings: PaperSettings) -> Model:
-    similarities = np.vstack([chosen_measures(o, settings) for o in train])
-    return fit_paper(similarities, np.vstack([o.errors for o in train]), settings)
 
 
 def scored(model: Model, test: list[Observation]) -> tuple[np.ndarray, float, float]:

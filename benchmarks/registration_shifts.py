@@ -11,10 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
+from imageconfidence.registration.model_fit import AT_95, score
 from imageconfidence.registration.models import shipped_model
+from imageconfidence.registration.observations import Observation
 from imageconfidence.registration.residual import WIDEST_REGION, ResidualModel
 from imageconfidence.registration.simulation import Protocol
-from imageconfidence.registration.training import AT_95, Observation, score
 from registration_cases import (
     SETTINGS,
     Condition,

@@ -1,5 +1,8 @@
 """Checks and geometry for SimpleITK images."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 import SimpleITK as sitk
 
@@ -10,6 +13,29 @@ LUMINANCE = (0.2126, 0.7152, 0.0722)
 CT_AIR = -1024.0
 CT_PADDING_BELOW = -1500.0
 CT_HIGHEST = 40_000.0
+
+
+@dataclass(frozen=True)
+class Box:
+    """Where an image lies, without its voxels."""
+
+    matrix: np.ndarray  # homogeneous, from index to millimetres
+    size: tuple[int, ...]
+
+    @classmethod
+    def of(cls, image: sitk.Image) -> Self:
+        return cls(index_to_world(image), image.GetSize())
+
+    def indices(self, points: np.ndarray) -> np.ndarray:
+        return apply_matrix(np.linalg.inv(self.matrix), points)
+
+    def points(self, indices: np.ndarray) -> np.ndarray:
+        return apply_matrix(self.matrix, indices)
+
+    def holds(self, points: np.ndarray) -> np.ndarray:
+        """Whether each point lies within the outer faces of the voxels."""
+        half = np.array(self.size) / 2
+        return np.all(np.abs(self.indices(points) + 0.5 - half) <= half + 1e-6, axis=-1)
 
 
 def require_image(image: sitk.Image, name: str = "image") -> None:

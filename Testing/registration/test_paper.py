@@ -6,10 +6,10 @@ import SimpleITK as sitk
 from scipy import stats
 
 from imageconfidence import InputError, match_pair
-from imageconfidence.registration.pair import prepare_pair
 from imageconfidence.registration.paper import PaperSettings, fit_paper
 from imageconfidence.registration.paper_features import MEASURES, Similarities
 from imageconfidence.registration.regions import mahalanobis
+from imageconfidence.registration.resampling import prepare_pair
 
 
 def drawn(d, rng, stretch, mean):

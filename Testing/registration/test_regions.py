@@ -17,8 +17,8 @@ def report_of(offsets, covariances):
     return ErrorReport(points, points, offsets, covariances, status, "strong", "", "", "", radius)
 
 
-def calibration_of(scores):
-    return Calibration(scores, scores, scores, np.full(len(scores), "ok"))
+def calibration_of(scores, model_radius=1.0):
+    return Calibration(scores, scores, scores, np.full(len(scores), "ok"), lambda _: model_radius)
 
 
 @pytest.mark.parametrize("d", [2, 3])
@@ -55,14 +55,14 @@ def test_pairs_needed():
 @pytest.mark.parametrize("model_radius", [0.1, 100.0])
 def test_nineteen_landmarks_give_95_percent_whatever_the_model_said(model_radius):
     scores = np.abs(np.random.default_rng(2).standard_cauchy((6000, 20)))
-    inside = [row[0] <= calibration_of(row[1:]).radius(0.95, model_radius) for row in scores]
+    inside = [row[0] <= calibration_of(row[1:], model_radius).radius(0.95) for row in scores]
     assert np.mean(inside) == pytest.approx(0.95, abs=0.009)  # three standard errors
 
 
 def test_too_few_landmarks_only_widen():
-    few = calibration_of(np.array([0.1, 2.0, np.nan]))
-    assert (few.count, few.radius(0.95, 3.0), few.radius(0.95, 1.0)) == (2, 3.0, 2.0)
-    assert "needs 19" in few.summary(0.95)
+    few, roomy = (calibration_of(np.array([0.1, 2.0, np.nan]), radius) for radius in (1.0, 3.0))
+    assert (few.count, few.radius(0.95), roomy.radius(0.95)) == (2, 2.0, 3.0)
+    assert "placed 1 of them within the regions; 95% needs 19" in few.summary(0.95)
     assert np.isnan(few.leave_one_out(0.95))
 
 

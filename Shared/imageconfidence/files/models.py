@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 from .. import __version__, limits
 from ..errors import InputError
 from .atomic import atomic_path
@@ -49,8 +51,26 @@ def read_model(path: str | Path, builders: Mapping[str, Callable[[Any], Model]])
         raise
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-    except (KeyError, IndexError, TypeError, ValueError, RecursionError) as error:
+    except (LookupError, OverflowError, RecursionError, TypeError, ValueError) as error:
         raise InputError(f"{path.name} is damaged or is not an ImageConfidence model.") from error
+
+
+def checked_array(
+    values: Any, shape: tuple[int, ...], positive: bool = False, largest: float = 1e12
+) -> np.ndarray:
+    """For a builder: the stored numbers, or a ValueError."""
+    array = np.array(values, dtype=float)
+    if array.shape != shape or not np.all(np.abs(array) < largest):
+        raise ValueError
+    if positive and not np.all(array > 0):
+        raise ValueError
+    return array
+
+
+def checked_dimension(value: Any) -> int:
+    if value not in (2, 3):
+        raise ValueError
+    return int(value)
 
 
 def _not_a_number(text: str) -> float:

@@ -3,10 +3,10 @@
 import numpy as np
 import SimpleITK as sitk
 
-from ..images import grey_values, is_colour
+from ..images import Box, grey_values, is_colour
 from ..progress import Progress
+from .grid import long_axes, probes
 from .likeness import mutual_information
-from .pair import Box
 from .transforms import Mapping
 from .voxels import nearest_voxels
 
@@ -32,7 +32,7 @@ def _shared_information(
     source: sitk.Image, target: sitk.Image, mapping: Mapping, progress: Progress
 ) -> float:
     """Mutual information between the ranks of the source and of the mapped target."""
-    points = Box.of(source).probes(PROBES_PER_AXIS[sum(size > 1 for size in source.GetSize())])
+    points = probes(Box.of(source), PROBES_PER_AXIS[len(long_axes(source))])
     there, inside = nearest_voxels(target, mapping(points, progress))
     if inside.sum() < FEWEST_PROBES:
         return 0.0

@@ -37,9 +37,9 @@ class Geometry:
         undefined = np.isnan(mapped).any(axis=1) | ~pair.mapping.covers(np.nan_to_num(points))
         cases = {
             report.UNSET: np.isnan(points).any(axis=1),
-            report.OUTSIDE_FIXED: ~pair.fixed_box.contains(points),
+            report.OUTSIDE_FIXED: ~pair.fixed_box.holds(points),
             report.OUTSIDE_DOMAIN: undefined,
-            report.OUTSIDE_MOVING: ~pair.moving_box.contains(mapped) | ~(in_view | masked),
+            report.OUTSIDE_MOVING: ~pair.moving_box.holds(mapped) | ~(in_view | masked),
             report.OUTSIDE_MASK: masked,
             report.FOLDING: folded,
         }
@@ -90,7 +90,7 @@ class Geometry:
         folded |= ~lost & (np.linalg.det(np.nan_to_num(jacobians)) <= 0)
         cases = {
             report.UNSET: unset,
-            report.OUTSIDE_MOVING: ~self._pair.moving_box.contains(targets),
+            report.OUTSIDE_MOVING: ~self._pair.moving_box.holds(targets),
             report.NOT_INVERTIBLE: lost,
             report.FOLDING: folded,
         }

@@ -7,7 +7,8 @@ import numpy as np
 import SimpleITK as sitk
 
 from ..errors import InputError
-from ..images import apply_matrix, index_to_world
+from ..images import Box, apply_matrix, index_to_world
+from . import lattice
 
 # Pixels in the grid, by dimension. Small images are enlarged so that there are cells to match.
 FEWEST_PIXELS = {2: 128**2, 3: 56**3}
@@ -60,6 +61,13 @@ def long_axes(image: sitk.Image, name: str = "image") -> list[int]:
 
 def finest_spacing(image: sitk.Image) -> float:
     return float(min(image.GetSpacing()[axis] for axis in long_axes(image)))
+
+
+def probes(box: Box, per_axis: int) -> np.ndarray:
+    """Evenly spread points inside an image."""
+    shares = (np.arange(per_axis) + 0.5) / per_axis
+    axes = [shares * size - 0.5 if size > 1 else np.zeros(1) for size in box.size]
+    return box.points(lattice.rows(np.stack(np.meshgrid(*axes))))
 
 
 def grid_over(fixed: sitk.Image, low: np.ndarray, high: np.ndarray, resolution: float) -> Grid:

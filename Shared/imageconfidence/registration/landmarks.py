@@ -1,7 +1,7 @@
 """Conformal calibration of the regions by the user's own landmark pairs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,8 +18,12 @@ def pairs_needed(level: float) -> int:
 
 def conformal_radius(scores: np.ndarray, level: float) -> float:
     """A radius that holds a further score with probability `level`; infinite with too few."""
-    rank = max(math.ceil((len(scores) + 1) * level - 1e-9), 1)
+    rank = _rank(len(scores), level)
     return float(np.sort(scores)[rank - 1]) if rank <= len(scores) else math.inf
+
+
+def _rank(count: int, level: float) -> int:
+    return max(math.ceil((count + 1) * level - 1e-9), 1)
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Calibration:
     predicted: np.ndarray  # the same, from the images alone
     scores: np.ndarray  # Mahalanobis distance of the truth from the region's centre
     status: np.ndarray
+    model_radius: Callable[[float], float]  # for a level, from the images alone
 
     @property
     def used(self) -> np.ndarray:
@@ -43,25 +48,30 @@ class Calibration:
         """Whether there are enough pairs for this level. Fewer can only widen the regions."""
         return self.count >= pairs_needed(level)
 
-    def radius(self, level: float, uncalibrated: float) -> float:
+    def radius(self, level: float) -> float:
         scores = self.scores[self.used]
         if self.calibrates(level):
             return max(conformal_radius(scores, level), 1e-6)
-        return float(scores.max(initial=uncalibrated))
+        return float(scores.max(initial=self.model_radius(level)))
 
     def leave_one_out(self, level: float = 0.95) -> float:
         """The share of pairs inside the region that the others set; NaN with too few others."""
         if self.count <= pairs_needed(level):
             return math.nan
         scores = np.sort(self.scores[self.used])
-        rank = max(math.ceil(len(scores) * level - 1e-9), 1)
+        rank = _rank(len(scores) - 1, level)
         # Leaving out a score at or below the rank moves the next one into its place.
         limits = np.where(np.arange(len(scores)) < rank, scores[rank], scores[rank - 1])
         return float(np.mean(scores <= limits))
 
     def summary(self, level: float = 0.95) -> str:
         percent, needed = f"{100 * level:g}%", pairs_needed(level)
-        text = f"{self.count} of {len(self.scores)} landmark pairs are usable; "
+        # The one figure here that tests the model: after resizing, the level holds by design.
+        held = int(np.sum(self.scores <= self.model_radius(level)))
+        text = (
+            f"{self.count} of {len(self.scores)} landmark pairs are usable, and the images alone "
+            f"placed {held} of them within the regions; "
+        )
         if not self.calibrates(level):
             return text + f"{percent} needs {needed}, so these can only widen the regions."
         text += f"{percent} needs {needed}, so they set the regions' size."

@@ -9,7 +9,7 @@ import SimpleITK as sitk
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from ..progress import Progress, silent
+from ..progress import Progress, part, silent
 from . import lattice
 from .geometry import Geometry
 from .landmarks import Calibration
@@ -71,8 +71,10 @@ class PairMatch:
         parts = []
         for done, batch in lattice.batches(points):
             progress(done, "Predicting the error")
-            inverted = space == "moving"
-            parts.append(self._from_moving(batch, progress) if inverted else self._answer(batch))
+            if space == "moving":
+                parts.append(self._from_moving(batch, part(progress, done, done)))
+            else:
+                parts.append(self._answer(batch))
         columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
         points, mapped, offsets, covariances, status = columns
         about = self.grade, self.reason, self.hint, self.method, self._predictor.radius
@@ -86,7 +88,8 @@ class PairMatch:
         scores = mahalanobis(truth - report.offsets, report.covariances)
         status = np.where(np.isfinite(scores), OK, report.status)
         status[np.isnan(fixed_points).any(axis=1)] = UNSET
-        return Calibration(np.linalg.norm(truth, axis=1), report.errors, scores, status)
+        measured = np.linalg.norm(truth, axis=1)
+        return Calibration(measured, report.errors, scores, status, report.model_radius)
 
     def to_fixed(self, moving_points: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Points through the inverse transform, and each one's status. A failure is NaN."""
@@ -144,7 +147,7 @@ class PairMatch:
     def _across_slice(self) -> np.ndarray:
         """A single slice cannot show an error across itself: take it as uniform in the slice."""
         box = self._pair.fixed_box
-        across = box.to_world[:-1, :-1][:, np.array(box.size) == 1]
+        across = box.matrix[:-1, :-1][:, np.array(box.size) == 1]
         return across @ across.T / 12
 
     def _answer(self, points: np.ndarray) -> tuple[np.ndarray, ...]:

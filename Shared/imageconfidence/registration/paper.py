@@ -8,11 +8,11 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from ..errors import InputError
+from ..files.models import checked_array, checked_dimension
 from ..progress import Progress
 from .pair import RegisteredPair
 from .paper_features import MEASURES, Similarities
 from .regions import gaussian_radius, principal_axes, student_radius
-from .stored import checked_array, checked_dimension
 
 REGRESSIONS = ("linear", "polynomial", "kernel")
 COVARIANCES = ("isotropic", "full")

@@ -11,8 +11,8 @@ from .direction import direction_hint
 from .grid import long_axes
 from .match import Landmarks, PairMatch, as_landmarks
 from .models import Model, choose_model
-from .pair import prepare_pair
 from .report import ErrorReport, as_points
+from .resampling import prepare_pair
 from .transforms import Transform
 
 FEWEST_SHARED_PIXELS = {2: 32**2, 3: 20**3}

@@ -72,7 +72,7 @@ class ErrorReport:
         spread = np.einsum("nii->n", self.covariances) / self.points.shape[1]
         median = self.model_radius(0.5)
         if self.calibration is not None and self.calibration.calibrates(0.8):
-            median = self.calibration.radius(0.5, median)
+            median = self.calibration.radius(0.5)
         return np.sqrt(np.square(self.offsets).sum(axis=1) + spread * median**2)
 
     @property
@@ -95,7 +95,7 @@ class ErrorReport:
         """Semi-axes (n, d), longest first."""
         known, radius = self.has_region(level), self.model_radius(level)
         if self.calibration is not None:
-            radius = self.calibration.radius(level, radius)
+            radius = self.calibration.radius(level)
         return np.where(known[:, None], self._axes[0] * radius, np.nan)
 
     def axes(self, level: float = 0.95) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from ..files.models import checked_array, checked_dimension
 from ..progress import Progress
 from .evidence import (
     CANDIDATES,
@@ -19,7 +20,6 @@ from .evidence import (
 )
 from .pair import RegisteredPair
 from .regions import gaussian_radius
-from .stored import checked_array, checked_dimension
 
 LEVELS = np.array([0.05, 0.25, 0.5, 0.7, 0.8, 0.85, 0.9, 0.95, 0.975, 0.99, 0.998])
 STRONG_WITHIN = 1.2  # pixels between any two matchers

@@ -44,6 +44,11 @@ class Example:
         return mahalanobis(self.offsets - offsets, covariances)
 
 
+def folds_of(groups: Sequence[int]) -> np.ndarray:
+    """Each pair's fold. A group is never split."""
+    return np.unique(groups, return_inverse=True)[1] % FOLDS
+
+
 def untrained(examples: Sequence[Example]) -> ResidualModel:
     """A start that knows only the scale of each feature."""
     features = np.vstack([example.evidence.features for example in examples])
@@ -86,8 +91,7 @@ def fit_regions(
     A group is a subject; by default each pair is its own.
     """
     start = replace(start, allowance=NO_ALLOWANCE)
-    folds = np.unique(range(len(examples)) if groups is None else groups, return_inverse=True)[1]
-    folds %= FOLDS
+    folds = folds_of(range(len(examples)) if groups is None else groups)
     scores = [np.empty(0)] * len(examples)
     for fold in np.unique(folds):
         others = [examples[index] for index in np.flatnonzero(folds != fold).tolist()]

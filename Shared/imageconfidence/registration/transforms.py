@@ -7,7 +7,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from ..errors import InputError
-from ..images import apply_matrix, index_to_world
+from ..images import Box, apply_matrix
 from ..progress import Progress, silent
 
 Transform: TypeAlias = sitk.Transform | Callable[[np.ndarray], np.ndarray]
@@ -54,13 +54,14 @@ class Mapping:
 
     def _apply(self, points: np.ndarray) -> np.ndarray:
         if isinstance(self._transform, sitk.Transform):
-            return _transform_points(self._transform, points)
-        mapped = np.asarray(self._transform(points), dtype=float)
-        if mapped.shape != points.shape:
+            mapped = list(map(self._transform.TransformPoint, points.tolist()))
+            return np.reshape(mapped, points.shape)
+        given = np.asarray(self._transform(points), dtype=float)
+        if given.shape != points.shape:
             raise InputError(
-                f"The transform returned shape {mapped.shape} for points of shape {points.shape}."
+                f"The transform returned shape {given.shape} for points of shape {points.shape}."
             )
-        return mapped
+        return given
 
     def jacobians(self, points: np.ndarray, mapped: np.ndarray, step: float) -> np.ndarray:
         """Forward differences, shaped (n, d, d); NaN where the transform is undefined."""
@@ -110,16 +111,6 @@ def solve_each(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     return np.linalg.solve(normal, transposed @ np.nan_to_num(vectors)[..., None])[..., 0]
 
 
-def inside_image(to_index: np.ndarray, size: tuple[int, ...], points: np.ndarray) -> np.ndarray:
-    """Whether points lie within the outer faces of an image's voxels."""
-    index = apply_matrix(to_index, points)
-    return np.all(np.abs(index - (np.array(size) - 1) / 2) <= np.array(size) / 2 + 1e-6, axis=-1)
-
-
-def _transform_points(transform: sitk.Transform, points: np.ndarray) -> np.ndarray:
-    return np.reshape(list(map(transform.TransformPoint, points.tolist())), points.shape)
-
-
 def _in_domain(transform: sitk.Transform, points: np.ndarray) -> np.ndarray:
     inside = np.ones(len(points), dtype=bool)
     if transform.IsLinear():
@@ -137,6 +128,5 @@ def _in_domain(transform: sitk.Transform, points: np.ndarray) -> np.ndarray:
         along /= transform.GetTransformDomainPhysicalDimensions()
         inside = np.all(np.abs(along - 0.5) <= 0.5 + 1e-9, axis=1)
     elif isinstance(transform, sitk.DisplacementFieldTransform):
-        field = transform.GetDisplacementField()
-        inside = inside_image(np.linalg.inv(index_to_world(field)), field.GetSize(), points)
+        inside = Box.of(transform.GetDisplacementField()).holds(points)
     return inside

@@ -7,7 +7,7 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from ..errors import InputError
-from ..images import LUMINANCE, apply_matrix, grey_values, index_to_world, is_colour
+from ..images import LUMINANCE, Box, grey_values, is_colour
 from ..progress import Progress
 from .lattice import along_axes
 
@@ -85,6 +85,6 @@ def interpolate(values: np.ndarray, indices: np.ndarray, progress: Progress) -> 
 
 def nearest_voxels(image: sitk.Image, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The voxel at each point that is inside the image, and which points those are."""
-    index = np.floor(apply_matrix(np.linalg.inv(index_to_world(image)), points) + 0.5)
+    index = np.floor(Box.of(image).indices(points) + 0.5)
     inside = np.all((index >= 0) & (index < image.GetSize()), axis=1)
     return sitk.GetArrayViewFromImage(image)[tuple(index[inside].astype(int).T[::-1])], inside
