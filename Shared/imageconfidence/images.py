@@ -8,6 +8,7 @@ import SimpleITK as sitk
 
 from . import limits
 from .errors import InputError
+from .progress import Tick, no_tick
 
 LUMINANCE = (0.2126, 0.7152, 0.0722)
 CT_AIR = -1024.0
@@ -54,17 +55,20 @@ def is_colour(image: sitk.Image) -> bool:
     return bool(image.GetNumberOfComponentsPerPixel() > 1)
 
 
-def grey_values(voxels: np.ndarray, colour: bool = False) -> np.ndarray:
+def grey_values(voxels: np.ndarray, colour: bool = False, tick: Tick = no_tick) -> np.ndarray:
     """A float32 copy: luminance for colour, CT padding as air, and NaN where there is no number."""
     values = voxels[..., :3] @ np.array(LUMINANCE) if colour else voxels
     values = values.astype(np.float32)
+    tick()
     values[np.isinf(values)] = np.nan
     lowest = np.fmin.reduce(values, axis=None)
+    tick()
     if lowest < CT_PADDING_BELOW and np.fmax.reduce(values, axis=None) < CT_HIGHEST:
         # Padding is one value with an empty gap above it, which no rescaled image has.
-        measured = values[values > lowest]
-        if measured.size and measured.min() >= CT_AIR - 100:
-            values[values == lowest] = min(measured.min(), CT_AIR)
+        measured = values.min(where=values > lowest, initial=np.inf)
+        tick()
+        if CT_AIR - 100 <= measured < np.inf:
+            values[values == lowest] = min(measured, CT_AIR)
     return values
 
 

@@ -1,15 +1,42 @@
-"""Independent jobs on local cores or a Dask cluster."""
+"""Independent jobs on threads, local cores or a Dask cluster."""
 
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, wait
+from functools import partial
 from typing import NoReturn, TypeVar
 
-from .errors import InputError
+from .errors import Cancelled, InputError
+from .progress import Progress
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 CONNECT_SECONDS = 15
+POLL_SECONDS = 0.05
+
+
+def in_threads(tasks: Sequence[Callable[[Progress], Outcome]], progress: Progress) -> list[Outcome]:
+    """Run a few tasks that spend their time in numpy at once, and leave no thread behind.
+
+    `progress` is called on this thread alone, as it may touch a window.
+    """
+    states, stopped = [(0.0, "Starting")] * len(tasks), threading.Event()
+
+    def report(index: int, fraction: float, message: str) -> None:
+        if stopped.is_set():
+            raise Cancelled
+        states[index] = fraction, message
+
+    with ThreadPoolExecutor(len(tasks)) as pool:
+        try:
+            futures = [pool.submit(task, partial(report, i)) for i, task in enumerate(tasks)]
+            while not all(future.done() for future in futures):
+                progress(sum(fraction for fraction, _ in states) / len(states), min(states)[1])
+                wait(futures, POLL_SECONDS)
+        finally:
+            stopped.set()
+    return [future.result() for future in futures]
 
 
 def _give_up(item: object) -> NoReturn:

@@ -40,9 +40,14 @@ def test_no_points_give_an_empty_report(flat_match, space):
     assert report.rows(tolerance=1.0) == []
 
 
-def test_a_point_outside_a_spline_domain_says_so(flat):
-    spline = sitk.BSplineTransformInitializer(flat.fixed[:120, :], [3, 3])
-    transform = sitk.CompositeTransform([flat.transform, spline])
+@pytest.mark.parametrize("kind", ["spline", "field"])
+def test_a_point_outside_a_warps_domain_says_so(flat, kind):
+    part = flat.fixed[:100, :]
+    warp = sitk.BSplineTransformInitializer(part, [3, 3])
+    if kind == "field":
+        warp = sitk.DisplacementFieldTransform(image_like(np.zeros((192, 100, 2)), part))
+    there, back = (sitk.TranslationTransform(2, (shift, 0)) for shift in (-20, 20))
+    transform = sitk.CompositeTransform([flat.transform, back, warp, there])
     report = predict_error(flat.fixed, flat.moving, transform, flat.points)
     outside = flat.points[:, 0] > 24.5
     assert set(report.status[outside]) == {"outside the transform's domain"}

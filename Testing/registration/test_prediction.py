@@ -1,10 +1,13 @@
 """The default method on phantoms whose true error is known."""
 
+import threading
+
 import numpy as np
 import pytest
 import SimpleITK as sitk
 
 from imageconfidence import Cancelled, match_pair, predict_error
+from imageconfidence.registration import matchers
 from imageconfidence.registration.phantoms import phantom_pair
 from imageconfidence.registration.summaries import rank_transforms, summarise_segments
 from imageconfidence.registration.transforms import Mapping
@@ -153,3 +156,21 @@ def test_progress_rises_and_can_cancel(flat):
 
     with pytest.raises(Cancelled):
         match_pair(flat.fixed, flat.moving, flat.transform, progress=cancel)
+
+
+def test_threads_change_no_result_and_end_with_a_cancelled_run(solid, solid_match, monkeypatch):
+    before, callers = threading.enumerate(), set()
+
+    def cancel(fraction, message):
+        callers.add(threading.current_thread())
+        if threading.enumerate() != before:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        match_pair(solid.fixed, solid.moving, solid.transform, progress=cancel)
+    assert threading.enumerate() == before
+    assert callers == {threading.current_thread()}
+
+    monkeypatch.setattr(matchers, "in_threads", lambda tasks, report: [t(report) for t in tasks])
+    in_turn = predict_error(solid.fixed, solid.moving, solid.transform, solid.points)
+    assert in_turn.rows() == solid_match.report(solid.points).rows()

@@ -1,12 +1,13 @@
 """Training for a site's own registration, and model files."""
 
 import json
+import traceback
 
 import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from imageconfidence import InputError, predict_error
+from imageconfidence import Cancelled, InputError, predict_error
 from imageconfidence.registration.models import load_model, save_model, shipped_model
 from imageconfidence.registration.paper import PaperSettings
 from imageconfidence.registration.phantoms import phantom_pair
@@ -77,6 +78,16 @@ def test_simulation_calibrates_the_residual_model_and_keeps_the_allowance(flat):
         assert row["coverage_percent"] == pytest.approx(row["confidence_percent"], abs=5)
     assert training.rows[3]["median_radius_mm"] < 1.5
     assert np.array_equal(training.model.allowance, shipped_model("residual", 2).allowance)
+
+
+@pytest.mark.parametrize("step", ["misalign", "register_rigid"])
+def test_a_simulation_can_be_cancelled_inside_each_long_step(flat, step):
+    def cancel(fraction, message):
+        if step in (frame.name for frame in traceback.extract_stack()):
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        train_by_simulation([(flat.fixed, flat.fixed)], simulations=2, progress=cancel)
 
 
 def test_landmark_training_learns_how_loosely_a_site_places_its_points():

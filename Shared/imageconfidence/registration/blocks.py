@@ -7,8 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
+from ..progress import Tick
 from . import lattice
-from .descriptors import Tick
 
 VALUES_PER_BATCH = 600_000
 PULL_TO_ZERO = 0.002  # correlation per squared step; settles ties along a straight edge

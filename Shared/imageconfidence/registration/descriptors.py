@@ -3,13 +3,12 @@
 Each descriptor turns an image into channels of about zero mean, shaped (channels, *shape).
 """
 
-from collections.abc import Callable
 from itertools import combinations
 
 import numpy as np
 from scipy import ndimage
 
-Tick = Callable[[], None]  # reports progress, so that a long step can be cancelled
+from ..progress import Tick
 
 NEIGHBOURHOOD = 13
 BINS = 24

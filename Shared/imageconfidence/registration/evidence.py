@@ -6,9 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
-from ..progress import Progress, part, silent
+from ..progress import Progress, Tick, part, silent
 from . import lattice
-from .descriptors import Tick
 from .likeness import likeness, structure
 from .matchers import LEVELS, Measurement, Track, track_all
 from .pair import RegisteredPair

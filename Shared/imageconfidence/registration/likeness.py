@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import special
 
+from ..progress import Tick
 from . import descriptors, lattice
-from .descriptors import Tick
 from .matchers import warp
 from .pair import RegisteredPair
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..progress import Progress, part
+from ..parallel import in_threads
+from ..progress import Progress, Tick, part
 from . import descriptors, lattice
 from .blocks import best_shifts, correlate_cells
-from .descriptors import Tick
 from .pair import RegisteredPair
 from .smoothing import SmoothField, smooth_field
 from .voxels import interpolate
@@ -69,10 +69,11 @@ def track_all(pair: RegisteredPair, progress: Progress) -> list[Track]:
         progress(0, "Matching the images")
         images = [descriptors.soften(lattice.pool(v, shrink)) for v in (pair.fixed, pair.moving)]
         scales[shrink] = _Scale(images[0], images[1], lattice.pool(pair.valid, shrink) > 0.5)
-    return [
-        _track(matcher, scales, part(progress, index / 3, (index + 1) / 3))
-        for index, matcher in enumerate(MATCHERS)
-    ]
+    tasks = [partial(_track, matcher, scales) for matcher in MATCHERS]
+    if pair.grid.dimension == 3:
+        return in_threads(tasks, progress)
+    # A slice's arrays are so small that threads would only wait for the interpreter.
+    return [task(part(progress, index / 3, (index + 1) / 3)) for index, task in enumerate(tasks)]
 
 
 def _track(matcher: str, scales: dict[int, _Scale], progress: Progress) -> Track:

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from ..errors import InputError
 from ..images import apply_matrix, image_like, index_to_world
-from .simulation import random_warp, rigid_motion, with_noise
+from .simulation import add_noise, random_warp, rigid_motion
 from .transforms import Mapping
 
 SHAPES = {2: (192, 192), 3: (72, 72, 60)}
@@ -60,13 +60,18 @@ def phantom_pair(
         values = np.array(INTENSITIES[modality], np.float32)[tissues]
         return image_like(ndimage.gaussian_filter(values, 0.8), labels)
 
+    def noisy(image: sitk.Image) -> sitk.Image:
+        values = sitk.GetArrayFromImage(image)
+        add_noise(values, noise, rng)
+        return image_like(values, image)
+
     motion = rigid_motion(labels, 6.0, rng.uniform(-4, 4, dimension), rng)
     truth = sitk.CompositeTransform([motion, random_warp(labels, warp, 60.0, rng)])
     moving = sitk.Resample(scan(int(multimodal)), truth, sitk.sitkLinear)
     indices = spread(np.argwhere(radius < 0.8)[:, ::-1], points, rng)
     return PhantomPair(
-        with_noise(scan(0), noise, rng),
-        with_noise(moving, noise, rng),
+        noisy(scan(0)),
+        noisy(moving),
         motion.GetInverse(),
         truth,
         apply_matrix(index_to_world(labels), indices),

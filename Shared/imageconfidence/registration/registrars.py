@@ -1,44 +1,73 @@
 """Plain mutual-information registrations, for training when a site brings none of its own."""
 
+from collections.abc import Callable
+
 import numpy as np
 import SimpleITK as sitk
 
-from .simulation import Register
+from ..progress import Tick, no_tick
 
 SAMPLES = 3000
-START_ANGLES = np.radians(np.arange(-48, 49, 12))
+WIDEST_START = np.radians(48)
 
 
-def register_rigid(fixed: sitk.Image, moving: sitk.Image) -> sitk.Transform:
+def register_rigid(fixed: sitk.Image, moving: sitk.Image, tick: Tick = no_tick) -> sitk.Transform:
     """From the centres of mass and the best of a fan of rotations about each axis."""
-    d = fixed.GetDimension()
-    start = sitk.CenteredTransformInitializer(
-        *(sitk.RescaleIntensity(image) for image in (fixed, moving)),
-        sitk.Euler2DTransform() if d == 2 else sitk.Euler3DTransform(),
-        sitk.CenteredTransformInitializerFilter.MOMENTS,
-    )
-    coarse = [_shrunk(image, 40) for image in (fixed, moving)]
+    levels = _levels(fixed, moving, tick)
+    return _refined(fixed, levels, _start(fixed, moving, levels[0], tick), tick)
+
+
+def register_affine(fixed: sitk.Image, moving: sitk.Image, tick: Tick = no_tick) -> sitk.Transform:
+    levels = _levels(fixed, moving, tick)
+    rigid = _refined(fixed, levels, _start(fixed, moving, levels[0], tick), tick)
+    affine = sitk.AffineTransform(rigid.GetMatrix(), rigid.GetTranslation(), rigid.GetCenter())
+    return _refined(fixed, levels, affine, tick)
+
+
+REGISTRATIONS: dict[str, Callable[..., sitk.Transform]] = {
+    "rigid": register_rigid,
+    "affine": register_affine,
+}
+
+
+def _levels(fixed: sitk.Image, moving: sitk.Image, tick: Tick) -> list[list[sitk.Image]]:
+    tick()
+    return [[_shrunk(image, across) for image in (fixed, moving)] for across in (40, 100)]
+
+
+def _start(
+    fixed: sitk.Image, moving: sitk.Image, coarse: list[sitk.Image], tick: Tick
+) -> sitk.Transform:
+    tick()
+    d, centre = fixed.GetDimension(), _centre_of_mass(fixed)
+    start = sitk.Euler2DTransform() if d == 2 else sitk.Euler3DTransform()
+    start.SetCenter(centre)
+    tick()
+    start.SetTranslation(np.subtract(_centre_of_mass(moving), centre).tolist())
     search = _method(coarse[0], start)
-    turns = d * (d - 1) // 2
-    steps = len(START_ANGLES) // 2 if d == 2 else 2
-    search.SetOptimizerAsExhaustive([steps] * turns + [0] * d, START_ANGLES[-1] / steps)
+    turns, steps = d * (d - 1) // 2, 4 if d == 2 else 2
+    search.SetOptimizerAsExhaustive([steps] * turns + [0] * d, WIDEST_START / steps)
     search.SetOptimizerScales([1.0] * (turns + d))
     search.Execute(*coarse)
-    return _refined(fixed, moving, start)
+    return start
 
 
-def register_affine(fixed: sitk.Image, moving: sitk.Image) -> sitk.Transform:
-    rigid = register_rigid(fixed, moving).Downcast()
-    affine = sitk.AffineTransform(rigid.GetMatrix(), rigid.GetTranslation(), rigid.GetCenter())
-    return _refined(fixed, moving, affine)
+def _centre_of_mass(image: sitk.Image) -> tuple[float, ...]:
+    """From each axis's profile. ITK's moments take longer than the registration itself."""
+    voxels = sitk.GetArrayViewFromImage(image)
+    lowest, index = voxels.min(), []
+    for axis in reversed(range(voxels.ndim)):
+        others = tuple(other for other in range(voxels.ndim) if other != axis)
+        profile = voxels.mean(axis=others, dtype=float) - lowest + 1e-30
+        index.append(float(np.average(np.arange(len(profile)), weights=profile)))
+    return image.TransformContinuousIndexToPhysicalPoint(index)
 
 
-REGISTRATIONS: dict[str, Register] = {"rigid": register_rigid, "affine": register_affine}
-
-
-def _refined(fixed: sitk.Image, moving: sitk.Image, transform: sitk.Transform) -> sitk.Transform:
-    for across in (40, 100):
-        images = [_shrunk(image, across) for image in (fixed, moving)]
+def _refined(
+    fixed: sitk.Image, levels: list[list[sitk.Image]], transform: sitk.Transform, tick: Tick
+) -> sitk.Transform:
+    for images in levels:
+        tick()
         pixel = min(images[0].GetSpacing())
         method = _method(images[0], transform)
         method.SetOptimizerAsRegularStepGradientDescent(pixel / 2, pixel / 50, 40, 0.6, 1e-9)

@@ -1,7 +1,7 @@
 """The paper's protocol: misalign an aligned pair by a known warp, then register it again."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import SimpleITK as sitk
@@ -9,10 +9,9 @@ from scipy.interpolate import BSpline
 
 from ..errors import InputError
 from ..images import apply_matrix, grey_values, image_like, index_to_world, is_colour
+from ..progress import Progress, Tick, no_tick, silent
 from .lattice import along_axes
-from .transforms import Transform
-
-Register = Callable[[sitk.Image, sitk.Image], Transform]  # (fixed, moving) to a transform
+from .voxels import slabs
 
 
 @dataclass(frozen=True)
@@ -35,29 +34,58 @@ class Protocol:
 
 
 def misalign(
-    fixed: sitk.Image, moving: sitk.Image, protocol: Protocol, rng: np.random.Generator
+    fixed: sitk.Image,
+    moving: sitk.Image,
+    protocol: Protocol,
+    rng: np.random.Generator,
+    progress: Progress = silent,
 ) -> tuple[sitk.Image, sitk.Image, sitk.Transform]:
     """A noisy fixed image, a warped noisy moving one, and the true moving-to-fixed transform."""
-    fixed, moving = as_grey(fixed), as_grey(moving)
+    tick = partial(progress, 0, "Simulating a misalignment")
     angle = rng.uniform(-protocol.rotation, protocol.rotation)
     shift = rng.uniform(-protocol.translation, protocol.translation, fixed.GetDimension())
     warp = random_warp(moving, protocol.warp, protocol.knot_spacing, rng)
     truth = sitk.CompositeTransform([rigid_motion(moving, angle, shift, rng), warp])
-    background = float(sitk.GetArrayViewFromImage(moving).min())
-    warped = sitk.Resample(moving, truth, sitk.sitkLinear, background)
-    return with_noise(fixed, protocol.noise, rng), with_noise(warped, protocol.noise, rng), truth
+    noisy = []
+    for image, motion in ((fixed, None), (moving, truth)):
+        values = grey_values(sitk.GetArrayViewFromImage(image), is_colour(image), tick)
+        tick()
+        background = float(np.fmin.reduce(values, axis=None))
+        values[np.isnan(values)] = background
+        if motion is not None:
+            _resample(values, image, motion, background, tick)
+        add_noise(values, protocol.noise, rng, tick)
+        noisy.append(image_like(values, image))
+        tick()
+    return noisy[0], noisy[1], truth
 
 
-def as_grey(image: sitk.Image) -> sitk.Image:
-    values = grey_values(sitk.GetArrayViewFromImage(image), is_colour(image))
-    return image_like(np.nan_to_num(values, nan=np.fmin.reduce(values, axis=None)), image)
-
-
-def with_noise(image: sitk.Image, share: float, rng: np.random.Generator) -> sitk.Image:
-    values = sitk.GetArrayViewFromImage(image)
+def add_noise(
+    values: np.ndarray, share: float, rng: np.random.Generator, tick: Tick = no_tick
+) -> None:
+    """In place. `share` is of the intensity range."""
     low, high = np.percentile(values.ravel()[:: max(values.size // 100_000, 1)], [0.5, 99.5])
-    noise = rng.standard_normal(values.shape, np.float32) * np.float32(share * (high - low))
-    return image_like(values + noise, image)
+    for _, slab in slabs(values):
+        tick()
+        slab += rng.standard_normal(slab.shape, np.float32) * np.float32(share * (high - low))
+
+
+def _resample(
+    values: np.ndarray, like: sitk.Image, motion: sitk.Transform, background: float, tick: Tick
+) -> None:
+    """In place, a slab at a time."""
+    tick()
+    source = image_like(values, like)
+    resampler = sitk.ResampleImageFilter()
+    resampler.SetReferenceImage(source)
+    resampler.SetTransform(motion)
+    resampler.SetDefaultPixelValue(background)
+    for start, slab in slabs(values):
+        tick()
+        corner = [0] * (values.ndim - 1) + [start]
+        resampler.SetOutputOrigin(source.TransformIndexToPhysicalPoint(corner))
+        resampler.SetSize(slab.shape[::-1])
+        slab[:] = sitk.GetArrayFromImage(resampler.Execute(source))
 
 
 def rigid_motion(

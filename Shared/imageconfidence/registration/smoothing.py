@@ -11,8 +11,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from ..progress import Tick
 from . import lattice
-from .descriptors import Tick
 
 LENGTH = 6.0  # cells
 SMOOTHNESS = 2.5

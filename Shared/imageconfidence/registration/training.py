@@ -21,11 +21,13 @@ from .model_fit import Training, fit_model
 from .models import require_method
 from .observations import Observation, observe, observe_simulated
 from .paper import PaperSettings
-from .registrars import register_rigid
+from .registrars import REGISTRATIONS, register_rigid
 from .resampling import prepare_pair
 from .residual_fit import FOLDS
-from .simulation import Protocol, Register, misalign
+from .simulation import Protocol, misalign
 from .transforms import Transform
+
+Register = Callable[..., Transform]  # (fixed, moving) to a transform
 
 
 @dataclass(frozen=True)
@@ -113,8 +115,9 @@ def _simulated(
     progress: Progress = silent,
 ) -> Observation | None:
     rng = np.random.default_rng(job[2])
-    fixed, moving, truth = misalign(job[0], job[1], protocol, rng)
-    progress(0, "Registering")
+    fixed, moving, truth = misalign(job[0], job[1], protocol, rng, progress)
+    if register in REGISTRATIONS.values():  # A user's function takes the two images alone.
+        register = partial(register, tick=partial(progress, 0, "Registering"))
     try:
         transform = register(fixed, moving)
     except RuntimeError:  # how ITK reports a registration that left the overlap

@@ -1,6 +1,7 @@
 """One interface over SimpleITK transforms and plain functions: apply, differentiate, invert."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -70,11 +71,25 @@ class Mapping:
 
     def covers(self, points: np.ndarray) -> np.ndarray:
         """False outside the domain of a B-spline or a displacement field."""
-        if isinstance(self._transform, sitk.Transform):
-            return _in_domain(self._transform, points)
         if hasattr(self._transform, "covers"):
             return np.asarray(self._transform.covers(points), dtype=bool)
-        return np.ones(len(points), dtype=bool)
+        inside = np.ones(len(points), dtype=bool)
+        for before, domain in self._domains:
+            inside &= domain.holds(before(points))
+        return inside
+
+    @cached_property
+    def _domains(self) -> list[tuple["Mapping", Box]]:
+        """Each warp's domain, after the steps before it. Kept, as finding them copies fields."""
+        if not isinstance(self._transform, sitk.Transform):
+            return []
+        d, steps = self.dimension, list(_steps(self._transform))
+        identity = sitk.TranslationTransform(d)
+        return [
+            (Mapping(sitk.CompositeTransform([*reversed(steps[:index]), identity]), d), domain)
+            for index, step in enumerate(steps)
+            if (domain := _domain(step))
+        ]
 
     def invert(
         self, targets: np.ndarray, guesses: np.ndarray, scale: float, progress: Progress = silent
@@ -111,22 +126,24 @@ def solve_each(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     return np.linalg.solve(normal, transposed @ np.nan_to_num(vectors)[..., None])[..., 0]
 
 
-def _in_domain(transform: sitk.Transform, points: np.ndarray) -> np.ndarray:
-    inside = np.ones(len(points), dtype=bool)
-    if transform.IsLinear():
-        return inside
-    transform, d = transform.Downcast(), transform.GetDimension()
+def _steps(transform: sitk.Transform) -> Iterator[sitk.Transform]:
+    """The parts of a transform, in the order in which they apply."""
+    transform = transform.Downcast()
     if isinstance(transform, sitk.CompositeTransform):
         for index in reversed(range(transform.GetNumberOfTransforms())):
-            step = transform.GetNthTransform(index)
-            inside &= _in_domain(step, points)
-            if not all(transform.GetNthTransform(later).IsLinear() for later in range(index)):
-                points = Mapping(step, d)(points)
-    elif isinstance(transform, sitk.BSplineTransform):
-        axes = np.reshape(transform.GetTransformDomainDirection(), (d, d))
-        along = (points - transform.GetTransformDomainOrigin()) @ np.linalg.inv(axes).T
-        along /= transform.GetTransformDomainPhysicalDimensions()
-        inside = np.all(np.abs(along - 0.5) <= 0.5 + 1e-9, axis=1)
-    elif isinstance(transform, sitk.DisplacementFieldTransform):
-        inside = Box.of(transform.GetDisplacementField()).holds(points)
-    return inside
+            yield from _steps(transform.GetNthTransform(index))
+    else:
+        yield transform
+
+
+def _domain(step: sitk.Transform) -> Box | None:
+    if isinstance(step, sitk.DisplacementFieldTransform):
+        return Box.of(step.GetDisplacementField())
+    if not isinstance(step, sitk.BSplineTransform):
+        return None
+    d = step.GetDimension()
+    edges = np.reshape(step.GetTransformDomainDirection(), (d, d))
+    edges = edges * step.GetTransformDomainPhysicalDimensions()
+    matrix = np.eye(d + 1)
+    matrix[:d, :d], matrix[:d, d] = edges, step.GetTransformDomainOrigin() + edges.sum(axis=1) / 2
+    return Box(matrix, (1,) * d)

@@ -1,6 +1,6 @@
 """Reading an image of any size into a small, clean array, a slab at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import SimpleITK as sitk
@@ -11,7 +11,7 @@ from ..images import LUMINANCE, Box, grey_values, is_colour
 from ..progress import Progress
 from .lattice import along_axes
 
-SLAB_VOXELS = 2_000_000
+SLAB_VOXELS = 1_000_000
 WINDOW_SAMPLES = 1_000_000
 POINTS_PER_CALL = 500_000
 
@@ -32,17 +32,22 @@ def reduce_image(
         matrices.append((weights / weights.sum(axis=1, keepdims=True))[:, box[-1]].astype("f4"))
     voxels, colour = sitk.GetArrayViewFromImage(image)[tuple(box[::-1])], is_colour(image)
     low, high = _window(voxels, colour, name)
-    thickness = max(SLAB_VOXELS // voxels[0].size, 1)
-    slabs = []
-    for start in range(0, len(voxels), thickness):
+    parts = []
+    for start, slab in slabs(voxels):
         progress(start / len(voxels), f"Reading the {name}")
-        slab = voxels[start : start + thickness]
         slab = slab[..., :3] @ np.array(LUMINANCE) if colour else slab
         slab = ((slab - low) / (high - low)).astype(np.float32)
-        slabs.append(along_axes(np.clip(_filled(slab), 0, 1), matrices[-2::-1]))
-    stacked = np.concatenate(slabs)
+        parts.append(along_axes(np.clip(_filled(slab), 0, 1), matrices[-2::-1]))
+    stacked = np.concatenate(parts)
     reduced = matrices[-1] @ stacked.reshape(len(stacked), -1)
     return np.ascontiguousarray(reduced.reshape(-1, *stacked.shape[1:]).T)
+
+
+def slabs(voxels: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Views that are quick to work through between two progress calls, and where each starts."""
+    thickness = max(SLAB_VOXELS // voxels[0].size, 1)
+    for start in range(0, len(voxels), thickness):
+        yield start, voxels[start : start + thickness]
 
 
 def _window(voxels: np.ndarray, colour: bool, name: str) -> tuple[np.float64, np.float64]:
