@@ -103,6 +103,10 @@ if __name__ == "__main__":
         # In a process of its own: a child's peak memory starts at its parent's.
         with ProcessPoolExecutor(1) as pool:
             pool.submit(prepare, source, Path(scratch)).result()
+        # Python compiles an installed package once, so the first run is not counted.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = str(Path(scratch) / "compiled")
+        measure("Demo", Path(scratch))
         print("| Command | Wall, s | CPU, s | Peak memory of one process, GB |\n|---|---|---|---|")
         for row in COMMANDS:
             if any(word in row for word in wanted):

@@ -56,7 +56,8 @@ def compare_segments(path: Path) -> str:
     to_index = np.linalg.inv(index_to_world(grid))
     differing, colours = 0, True
     for name, (colour, positions) in theirs.items():
-        labels, (segment,) = read_segments(path, grid, [name])
+        labels, (segment,) = read_segments(path, 3, [name])
+        labels = sitk.Resample(labels, grid, sitk.Transform(), sitk.sitkNearestNeighbor)
         ours = np.argwhere(sitk.GetArrayViewFromImage(labels))[:, ::-1]
         indices = apply_matrix(to_index, positions).round().astype(int)
         differing += len(set(map(tuple, ours)) ^ set(map(tuple, indices)))

@@ -4,8 +4,8 @@ import SimpleITK as sitk
 
 from imageconfidence.cli.pictures.canvas import BLUE, YELLOW, Canvas
 from imageconfidence.cli.pictures.page import HEADING_HEIGHT, LEGEND_HEIGHT
-from imageconfidence.cli.pictures.registration import VERDICT_COLOURS
 from imageconfidence.cli.pictures.view import View
+from imageconfidence.registration.verdicts import VERDICT_COLOURS
 
 
 @pytest.mark.parametrize(

@@ -136,8 +136,8 @@ def test_too_large_a_table_is_refused(tmp_path, monkeypatch, limit):
 
 @pytest.mark.parametrize(
     "moving",
-    ["C,30,0,0\nB,,,\nA,10,0,0\n", "m1,10,0,0\nm2,,,\nm3,30,0,0\n"],
-    ids=["by label", "by order"],
+    ["C,30,0,0\nB,,,\nA,10,0,0\n", "c,30,0,0\nb,,,\na,10,0,0\n", "m1,10,0,0\nm2,,,\nm3,30,0,0\n"],
+    ids=["by label", "in another case", "by order"],
 )
 def test_landmarks_stay_paired_when_one_is_unset(tmp_path, moving):
     (tmp_path / "f.csv").write_text("label,l,p,s\nA,1,0,0\nB,2,0,0\nC,3,0,0\n")
@@ -145,3 +145,17 @@ def test_landmarks_stay_paired_when_one_is_unset(tmp_path, moving):
     fixed, moved = read_point_pairs(tmp_path / "f.csv", tmp_path / "m.csv")
     assert fixed.labels == ["A", "C"]
     np.testing.assert_array_equal(moved.positions, 10 * fixed.positions)
+
+
+def test_a_mistyped_label_does_not_pair_shuffled_landmarks_by_order(tmp_path):
+    (tmp_path / "f.csv").write_text("label,l,p,s\napex,1,0,0\nbase,2,0,0\ncarina,3,0,0\n")
+    (tmp_path / "m.csv").write_text("label,l,p,s\ncarnia,3,0,0\napex,1,0,0\nbase,2,0,0\n")
+    with pytest.raises(InputError, match=r"'apex' is point 1 of f\.csv but point 2"):
+        read_point_pairs(tmp_path / "f.csv", tmp_path / "m.csv")
+
+
+def test_a_list_without_labels_pairs_by_order_with_a_numbered_one(tmp_path):
+    (tmp_path / "f.csv").write_text("id,l,p,s\n2,1,0,0\n1,2,0,0\n")
+    (tmp_path / "m.csv").write_text("l,p,s\n1,0,0\n2,0,0\n")
+    fixed, moved = read_point_pairs(tmp_path / "f.csv", tmp_path / "m.csv")
+    np.testing.assert_array_equal(moved.positions, fixed.positions)

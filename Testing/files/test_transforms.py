@@ -115,6 +115,13 @@ def test_a_faulty_transform_names_its_fault(tmp_path, change, cause):
         read_transform(tmp_path / "t.txt")
 
 
+def test_a_minc_transform_is_not_taken_for_lps(tmp_path):
+    rows = "Transform_Type = Linear;\nLinear_Transform =\n1 0 0 5\n0 1 0 6\n0 0 1 7;\n"
+    (tmp_path / "talairach.xfm").write_text("MNI Transform File\n\n" + rows)
+    with pytest.raises(InputError, match="neither an ITK"):
+        read_transform(tmp_path / "talairach.xfm")
+
+
 def test_a_scan_is_not_a_transform(tmp_path):
     sitk.WriteImage(sitk.Image(4, 4, 4, sitk.sitkInt16), tmp_path / "scan.nrrd")
     with pytest.raises(InputError, match="one vector per voxel"):

@@ -8,8 +8,8 @@ from typing import Any
 
 from .. import limits
 from ..errors import InputError
+from ..files.labels import tidy_label
 from ..files.sheets import Sheet, find_sheet, read_table_text, title_of
-from ..files.text import tidy_label
 from .options import Option
 
 MOST_CASES = 100_000

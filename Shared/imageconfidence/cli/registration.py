@@ -114,13 +114,13 @@ def _per_segment(
 
 
 def _write_verdicts(path: Path, report: "ErrorReport", rows: list[dict[str, Any]]) -> None:
-    from .pictures.registration import VERDICT_COLOURS
+    from .pictures.registration import COLOURS
 
     points = Markup(report.points, [row["label"] for row in rows])
     verdicts = np.array([row["verdict"] for row in rows])
     lists = [
         (verdict.capitalize(), points.select(np.flatnonzero(verdicts == verdict)), colour)
-        for verdict, colour in VERDICT_COLOURS.items()
+        for verdict, colour in COLOURS.items()
         if verdict in verdicts
     ]
     write_markups(path, lists)

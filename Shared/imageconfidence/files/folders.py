@@ -7,8 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..errors import InputError
-
-SCRATCH_PREFIX = ".writing-"
+from .atomic import SCRATCH_PREFIX, writing
 
 
 def require_free(folder: Path, names: Sequence[str], overwrite: bool) -> None:
@@ -31,26 +30,22 @@ def staged_folder(folder: Path, names: Sequence[str], overwrite: bool = False) -
     arrive, so its presence means that the rest is whole and from the same run.
     """
     require_free(folder, names, overwrite)
-    try:
-        with tempfile.TemporaryDirectory(
-            dir=_nearest_existing(folder), prefix=SCRATCH_PREFIX
-        ) as private:
-            scratch = Path(private) / "results"
-            scratch.mkdir()
-            yield scratch
-            require_free(folder, names, overwrite)
-            if not folder.exists():
-                folder.parent.mkdir(parents=True, exist_ok=True)
-                scratch.rename(folder)
-                return
-            for name in reversed(names):
-                (folder / name).unlink(missing_ok=True)
-            for name in names:
-                if (scratch / name).exists():
-                    (folder / name).parent.mkdir(exist_ok=True)
-                    (scratch / name).replace(folder / name)
-    except OSError as error:
-        raise InputError(f"{folder} cannot be written: {error.strerror}.") from error
+    beside = _nearest_existing(folder)
+    with writing(folder), tempfile.TemporaryDirectory(dir=beside, prefix=SCRATCH_PREFIX) as private:
+        scratch = Path(private) / "results"
+        scratch.mkdir()
+        yield scratch
+        require_free(folder, names, overwrite)
+        if not folder.exists():
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            scratch.rename(folder)
+            return
+        for name in reversed(names):
+            (folder / name).unlink(missing_ok=True)
+        for name in names:
+            if (scratch / name).exists():
+                (folder / name).parent.mkdir(exist_ok=True)
+                (scratch / name).replace(folder / name)
 
 
 @contextmanager
@@ -61,10 +56,8 @@ def shared_folder(folder: Path) -> Iterator[None]:
     the next run that finishes clears them away.
     """
     missing = [path for path in (folder, *folder.parents) if not path.exists()]
-    try:
+    with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder} cannot be written: {error.strerror}.") from error
     try:
         yield
         for abandoned in folder.glob(f"{SCRATCH_PREFIX}*"):

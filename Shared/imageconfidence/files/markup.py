@@ -5,23 +5,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..errors import InputError
-from .text import tidy_label
+from .labels import tidy_label
 
 CLOSED_CURVE, OPEN_CURVE, POINT_LIST = "ClosedCurve", "Curve", "Fiducial"
 POINTS_PER_SPAN = 10
 FLAT_WITHIN_MM = 0.5
 
 
-@dataclass
+@dataclass(frozen=True)
 class Markup:
     """Positions are LPS millimetres, shaped (n, d). A point that is not placed is NaN."""
 
     positions: np.ndarray
-    labels: list[str]
+    labels: list[str]  # empty where the file has none
     kind: str = POINT_LIST
-
-    def __post_init__(self) -> None:
-        self.labels = list(map(tidy_label, self.labels))
 
     @property
     def is_placed(self) -> np.ndarray:
@@ -30,6 +27,11 @@ class Markup:
     def select(self, indices: np.ndarray) -> "Markup":
         labels = [self.labels[index] for index in indices]
         return replace(self, positions=self.positions[indices], labels=labels)
+
+    def labelled(self) -> "Markup":
+        """With tidy labels, and its number for a point that has none."""
+        labels = [tidy_label(label) or str(row + 1) for row, label in enumerate(self.labels)]
+        return replace(self, labels=labels)
 
     def placed(self) -> "Markup":
         return self.select(np.flatnonzero(self.is_placed))
@@ -58,6 +60,7 @@ class Markup:
 
 
 def to_lps(positions: np.ndarray, space: str, name: str) -> np.ndarray:
+    """The one place where a file's RAS becomes LPS."""
     if space.upper() not in ("LPS", "RAS"):
         raise InputError(f"{name} is in {space!r} coordinates; only LPS and RAS can be read.")
     return positions * ((-1, -1, 1)[: positions.shape[1]] if space.upper() == "RAS" else 1)

@@ -120,10 +120,7 @@ def _labels(sheet: Sheet, rows: list[Row], columns: list[int]) -> list[str]:
     column = sheet.column(*LABEL_TITLES)
     if column is None and 0 not in columns:
         column = 0
-    return [
-        (column is not None and cells[column]) or str(index + 1)
-        for index, (_, cells) in enumerate(rows)
-    ]
+    return ["" if column is None else cells[column] for _, cells in rows]
 
 
 def _ends_with_summary(positions: np.ndarray, labels: list[str]) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 
 from .. import limits
 from ..errors import InputError
+from .labels import paired_rows
 from .markup import Markup
 from .point_tables import read_point_table
 from .slicer_markups import read_fcsv, read_markups_json
@@ -32,25 +33,19 @@ def read_markups(path: str | Path, space: str | None = None, dimension: int = 3)
 
 def read_points(path: str | Path, space: str | None = None, dimension: int = 3) -> Markup:
     """Every placed point of the file."""
-    return _joined(read_markups(path, space, dimension)).placed()
+    return _joined(read_markups(path, space, dimension)).labelled().placed()
 
 
 def read_point_pairs(
     fixed_path: str | Path, moving_path: str | Path, space: str | None = None, dimension: int = 3
 ) -> tuple[Markup, Markup]:
-    """Pairs placed in both files: by label if both use the same labels, otherwise by order."""
+    """The pairs that are placed in both files."""
     fixed = _joined(read_markups(fixed_path, space, dimension))
     moving = _joined(read_markups(moving_path, space, dimension))
-    if len(fixed.labels) != len(moving.labels):
-        raise InputError(
-            f"{Path(fixed_path).name} has {len(fixed.labels)} points and {Path(moving_path).name} "
-            f"has {len(moving.labels)}; landmarks must come in pairs."
-        )
-    places = {label: index for index, label in enumerate(moving.labels)}
-    if len(places) == len(moving.labels) and places.keys() == set(fixed.labels):
-        moving = moving.select(np.array([places[label] for label in fixed.labels]))
+    names = Path(fixed_path).name, Path(moving_path).name
+    moving = moving.select(np.array(paired_rows(fixed.labels, moving.labels, names)))
     both = np.flatnonzero(fixed.is_placed & moving.is_placed)
-    return fixed.select(both), moving.select(both)
+    return fixed.labelled().select(both), moving.labelled().select(both)
 
 
 def _joined(markups: list[Markup]) -> Markup:

@@ -1,7 +1,6 @@
 """Label images and Slicer's .seg.nrrd, with the segments' names and colours."""
 
 import colorsys
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count, takewhile
@@ -12,6 +11,7 @@ import SimpleITK as sitk
 
 from ..errors import InputError
 from ..images import image_like
+from .labels import loosely
 from .markup import to_lps
 from .slicer_markups import Colour
 from .volumes import in_dimension, read_voxels, write_image
@@ -54,14 +54,14 @@ def read_mask(path: Path, dimension: int) -> sitk.Image:
 
 
 def read_segments(
-    path: str | Path, reference: sitk.Image, names: Sequence[str] = ()
+    path: str | Path, dimension: int, names: Sequence[str] = ()
 ) -> tuple[sitk.Image, list[Segment]]:
-    """The named segments, or all, as one label image on the reference's grid.
+    """The named segments, or all, as one label image on the file's own grid.
 
     In a plain label image, a segment's name is its value.
     """
     path = Path(path)
-    layers, segments = read_layers(path, reference.GetDimension())
+    layers, segments = read_layers(path, dimension)
     segments = list(dict.fromkeys(_named(segments, name, path.name) for name in names)) or segments
     if len({segment.value for segment in segments}) < len(segments):
         values = list(range(1, len(segments) + 1))
@@ -85,14 +85,14 @@ def read_segments(
             raise InputError(f"The segment '{segment.name}' of {path.name} is empty.")
     if not kept:
         raise InputError(f"Nothing is outlined in {path.name}.")
-    return _on_grid(image_like(labels, layers[0]), reference, path.name), list(kept.values())
+    return image_like(labels, layers[0]), list(kept.values())
 
 
 def write_segments(
     path: str | Path, labels: sitk.Image, segments: Sequence[Segment], overwrite: bool = False
 ) -> None:
-    """A .seg.nrrd of one layer."""
-    image = sitk.Image(in_dimension(labels, 3, "The segmentation"))
+    """A .seg.nrrd of one layer. The descriptions are added to `labels`, to save copying it."""
+    image = in_dimension(labels, 3, "The segmentation")
     extent = " ".join(f"0 {size - 1}" for size in image.GetSize())
     for index, segment in enumerate(segments):
         fields = {
@@ -143,7 +143,7 @@ def _described(image: sitk.Image, layers: list[sitk.Image]) -> list[Segment]:
         colour = field(index, "Color") or field(index, "DefaultColor") or "0.5 0.5 0.5"
         red, green, blue = map(float, colour.split())
         name = field(index, "Name") or field(index, "ID")
-        name = name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+        name = name.encode(errors="surrogateescape").decode(errors="replace")
         segments.append(Segment(value, name, (red, green, blue), layer))
     return segments
 
@@ -162,9 +162,6 @@ def _found(layers: list[sitk.Image], name: str) -> list[Segment]:
 
 
 def _named(segments: list[Segment], name: str, file_name: str) -> Segment:
-    def loosely(text: str) -> list[str]:
-        return unicodedata.normalize("NFKC", text).casefold().split()
-
     found = [segment for segment in segments if segment.name == name]
     found = found or [segment for segment in segments if loosely(segment.name) == loosely(name)]
     if len(found) > 1:
@@ -174,11 +171,3 @@ def _named(segments: list[Segment], name: str, file_name: str) -> Segment:
         more = " and more" if len(segments) > NAMES_LISTED else ""
         raise InputError(f"{file_name} has no segment '{name}'; it has {listed}{more}.")
     return found[0]
-
-
-def _on_grid(labels: sitk.Image, reference: sitk.Image, name: str) -> sitk.Image:
-    if not labels.IsSameImageGeometryAs(reference):
-        labels = sitk.Resample(labels, reference, sitk.Transform(), sitk.sitkNearestNeighbor)
-    if not sitk.GetArrayViewFromImage(labels).any():
-        raise InputError(f"The outline in {name} lies outside the image; do they belong together?")
-    return labels

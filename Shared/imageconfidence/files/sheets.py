@@ -6,9 +6,12 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+
+import numpy as np
 
 from .. import limits
 from ..errors import InputError
@@ -49,17 +52,20 @@ class Sheet:
                 return self.header.index(title)
         return None
 
-    def numbers(self, rows: list[Row], columns: Collection[int]) -> list[list[float]]:
+    def numbers(self, rows: list[Row], columns: Collection[int]) -> np.ndarray:
         """Lengths in millimetres, with either decimal mark and any thousands mark."""
-        texts = [[_plain(cells[column]) for column in columns] for _, cells in rows]
-        clear = (t for row in texts for t in row if not _THOUSANDS_OR_DECIMAL.fullmatch(t))
-        marks = {_last_mark(text) for text in clear} - {""} or {
-            "," if self.separator == ";" else "."
-        }
-        return [
-            [self._number(text, marks, line) for text in row]
-            for row, (line, _) in zip(texts, rows, strict=True)
-        ]
+        usual = "," if self.separator == ";" else "."
+        texts = [cells[column] for _, cells in rows for column in columns]
+        if re.fullmatch(rf"[-0-9{usual}]*", "".join(texts)):  # Most tables need no more.
+            with suppress(ValueError):
+                plain = [float(text.replace(",", ".")) for text in texts]
+                return np.asarray_chkfinite(plain).reshape(-1, len(columns))
+        texts = list(map(_plain, texts))
+        clear = (text for text in texts if not _THOUSANDS_OR_DECIMAL.fullmatch(text))
+        marks = set(map(_last_mark, clear)) - {""} or {usual}
+        lines = (line for line, _ in rows for _ in columns)
+        values = [self._number(text, marks, line) for text, line in zip(texts, lines, strict=True)]
+        return np.reshape(values, (-1, len(columns)))
 
     def _number(self, text: str, marks: set[str], line: int) -> float:
         where = f"Line {line} of {self.name}"

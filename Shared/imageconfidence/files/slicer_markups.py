@@ -54,7 +54,7 @@ def _from_json(entry: dict[str, Any], name: str) -> Markup:
                 positions[index] = np.nan
             if not np.isfinite(positions[index]).all():
                 raise InputError(f"Point {index + 1} of {name} lacks a position of three numbers.")
-    labels = [str(point.get("label") or index + 1) for index, point in enumerate(points)]
+    labels = [str(point.get("label") or "") for point in points]
     space = str(entry.get("coordinateSystem") or "LPS").strip()
     positions = to_lps(positions, NUMBERED_SPACES.get(space, space), name)
     return Markup(positions, labels, entry["type"].strip())
@@ -80,10 +80,10 @@ def read_fcsv(path: Path) -> Markup:
             "add a first line such as '# CoordinateSystem = LPS'."
         )
     sheet = Sheet(path.name, separator, "", [], rows)
-    positions = np.reshape(sheet.numbers(rows, (1, 2, 3)), (-1, 3))
+    positions = sheet.numbers(rows, (1, 2, 3))
     positions[[cells[FCSV_STATUS] not in FCSV_PLACED for _, cells in rows]] = np.nan
     label = FCSV_LABEL if versioned or stated else 0
-    labels = [cells[label] or str(index + 1) for index, (_, cells) in enumerate(rows)]
+    labels = [cells[label] for _, cells in rows]
     return Markup(to_lps(positions, NUMBERED_SPACES.get(space, space), path.name), labels)
 
 

@@ -3,6 +3,7 @@
 import csv
 import math
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from .atomic import atomic_path
 
 FORMULA_STARTS = ("=", "+", "-", "@")
+FLOATS = (float, np.floating)
 
 
 def write_csv(
@@ -17,7 +19,7 @@ def write_csv(
 ) -> None:
     """One line per dict, under every key in order of first appearance. None and NaN are blank."""
     rows = list(rows)
-    columns = list(dict.fromkeys(key for row in rows for key in row))
+    columns = list(dict.fromkeys(chain.from_iterable(rows)))
     # Without the byte-order mark, Excel garbles every name that is not ASCII.
     with (
         atomic_path(path, overwrite) as scratch,
@@ -25,12 +27,12 @@ def write_csv(
     ):
         writer = csv.writer(file)
         writer.writerow(map(_cell, columns))
-        writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+        writer.writerows(map(_cell, map(row.get, columns)) for row in rows)
 
 
-def _cell(value: object) -> str:
-    if isinstance(value, float | np.floating):
+def _cell(value: object) -> object:
+    if isinstance(value, FLOATS):
         return "" if math.isnan(value) else f"{value:.8g}"
     if isinstance(value, str) and value.lstrip().startswith(FORMULA_STARTS):
         return "'" + value  # A spreadsheet would otherwise run it as a formula.
-    return "" if value is None else str(value)
+    return value

@@ -1,7 +1,6 @@
 """Opening the user's files, with plain messages when that fails."""
 
 import json
-import unicodedata
 from pathlib import Path
 
 from .. import limits
@@ -26,8 +25,3 @@ def read_text(path: Path) -> str:
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
     return data.decode(json.detect_encoding(data), "backslashreplace")
-
-
-def tidy_label(label: str) -> str:
-    """One spelling for labels that look the same, so that they match across files."""
-    return unicodedata.normalize("NFC", label).replace("\N{NO-BREAK SPACE}", " ").strip()

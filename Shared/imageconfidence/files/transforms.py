@@ -10,14 +10,13 @@ import numpy as np
 import SimpleITK as sitk
 
 from ..errors import InputError
-from ..images import image_like
 from .elastix import is_elastix, read_elastix
 from .itk_text import AS_GRID, PointMap, parse_itk_text
 from .text import read_text, require_file
 from .volumes import in_dimension, read_image, read_voxels
 
-TEXT_SUFFIXES = (".tfm", ".txt")
-BINARY_SUFFIXES = (".h5", ".hdf5", ".hdf", ".mat", ".xfm")
+TEXT_SUFFIXES = (".tfm", ".txt", ".xfm")  # ITK would read MINC's .xfm, and take its RAS for LPS.
+BINARY_SUFFIXES = (".h5", ".hdf5", ".hdf", ".mat")
 
 
 def read_registration(
@@ -51,7 +50,7 @@ def read_transform(path: str | Path) -> sitk.Transform | PointMap:
     if not is_elastix(text) and not re.search(r"Transform\s*:", text):
         raise InputError(
             f"{path.name} is neither an ITK nor an elastix transform; "
-            "a bare matrix does not say its space or direction, so convert it to .tfm."
+            "convert a bare matrix or another tool's file to .tfm, which fixes its space."
         )
     try:
         return read_elastix(path) if is_elastix(text) else parse_itk_text(text, path.name)
@@ -94,7 +93,6 @@ def _read_field(path: Path) -> sitk.Transform:
         )
     if tags.get("displacement field type") == "modeling":
         raise InputError(f"{path.name} maps moving to fixed, the wrong way; {AS_GRID}.")
-    vectors = sitk.GetArrayViewFromImage(field).astype(np.float64)
-    if not np.isfinite(vectors).all():
+    if not np.isfinite(sitk.GetArrayViewFromImage(field)).all():
         raise InputError(f"The displacement field {path.name} has values that are not numbers.")
-    return sitk.DisplacementFieldTransform(image_like(vectors, field))
+    return sitk.DisplacementFieldTransform(sitk.Cast(field, sitk.sitkVectorFloat64))

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 POINTS_PER_BATCH = 2500
@@ -93,11 +94,11 @@ def sample_cubic(values: np.ndarray, step: int, pixels: np.ndarray) -> np.ndarra
     where = np.clip((pixels + 0.5) / step - 0.5, -1.5, shape + 0.5) + 3
     taps = np.floor(where).astype(int)[..., None] + np.arange(-1, 3)
     weights = _catmull_rom(where[..., None] - taps)
-    result = np.zeros((len(values), len(pixels)))
-    for corner in np.ndindex((4,) * d):
-        chosen = (slice(None), range(d), corner)
-        result += padded[(slice(None), *taps[chosen].T)] * weights[chosen].prod(axis=1)
-    return result.T
+    starts = taps[..., 0].T
+    around = sliding_window_view(padded, (4,) * d, tuple(range(1, d + 1)))[(slice(None), *starts)]
+    for axis in reversed(range(d)):
+        around = np.einsum("cn...k,nk->cn...", around, weights[:, axis])
+    return around.T
 
 
 def _catmull_rom(distance: np.ndarray) -> np.ndarray:

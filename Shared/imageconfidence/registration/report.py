@@ -112,14 +112,14 @@ class ErrorReport:
 
     def bounds(self, level: float = 0.95) -> np.ndarray:
         """The largest error in each region: the error is below it with at least this confidence."""
-        return reach(self._along_axes(self.offsets), self.radii(level), farthest=True)
+        return self._reach(level, farthest=True).copy()
 
     def verdicts(self, tolerance: float, level: float = 0.95) -> np.ndarray:
         """Per point: "pass" if the whole region is within `tolerance` mm of the point, "fail" if
         none of it is, "doubtful" in between, and "unknown" without a region."""
         if not 0 < tolerance < np.inf:
             raise InputError(f"The tolerance must be a distance above zero, not {tolerance}.")
-        least = reach(self._along_axes(self.offsets), self.radii(level), farthest=False)
+        least = self._reach(level, farthest=False)
         cases = [np.isnan(least), self.bounds(level) <= tolerance, least > tolerance]
         return np.select(cases, ["unknown", "pass", "fail"], "doubtful")
 
@@ -140,11 +140,22 @@ class ErrorReport:
             numbers[f"radius_{index}_mm"] = values
         numbers["confidence_percent"] = np.where(known, 100 * level, np.nan)
         columns: dict[str, Sequence] = {"label": labelled(labels, len(known))}
-        columns |= {name: list(map(number, values.tolist())) for name, values in numbers.items()}
+        columns |= {name: number(values) for name, values in numbers.items()}
         if tolerance is not None:
             columns["verdict"] = self.verdicts(tolerance, level).tolist()
         columns["status"] = np.where(known, OK, self.status).tolist()
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    @cached_property
+    def _reaches(self) -> dict[tuple[float, bool], np.ndarray]:
+        return {}
+
+    def _reach(self, level: float, farthest: bool) -> np.ndarray:
+        require_level(level)
+        if (level, farthest) not in self._reaches:
+            centres = self._along_axes(self.offsets)
+            self._reaches[level, farthest] = reach(centres, self.radii(level), farthest)
+        return self._reaches[level, farthest]
 
     def _along_axes(self, vectors: np.ndarray) -> np.ndarray:
         return np.einsum("ni,nij->nj", vectors, self.directions)

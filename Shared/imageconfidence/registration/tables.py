@@ -1,16 +1,20 @@
 """Table rows as plain dictionaries, for Slicer's tables and CSV files alike."""
 
-import math
 from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from ..errors import InputError
 
 Row = dict[str, str | float | int | None]
 
 
-def number(value: float) -> float | None:
-    """To a tenth of a micrometre; None, for an empty cell, where there is no value."""
-    return round(float(value), 4) + 0.0 if math.isfinite(value) else None
+def number(values: ArrayLike) -> Any:
+    """Floats to a tenth of a micrometre, and None where there is no value. A list for an array."""
+    empty: Any = None
+    return np.where(np.isfinite(values), np.round(np.asarray(values, float), 4) + 0, empty).tolist()
 
 
 def labelled(labels: Sequence[str] | None, count: int) -> Sequence[str]:

@@ -10,6 +10,7 @@ from ...images import apply_matrix, index_to_world
 from ...registration.match import Landmarks, PairMatch
 from ...registration.report import OK
 from ...registration.transforms import Mapping, Transform
+from ...registration.verdicts import UNKNOWN_COLOUR, VERDICT_COLOURS
 from .canvas import INK, Canvas, Colour
 from .page import Page
 from .view import View, windowed
@@ -17,12 +18,7 @@ from .view import View, windowed
 SIDE = 732
 POINTS_ACROSS = 13
 WARP_STEP = 12  # Pixels between the places where the transform itself is evaluated.
-VERDICT_COLOURS = {
-    "pass": (0.1, 0.85, 0.65),
-    "doubtful": (1.0, 0.8, 0.1),
-    "fail": (1.0, 0.25, 0.2),
-    "unknown": (0.6, 0.6, 0.65),
-}
+COLOURS = VERDICT_COLOURS | {"unknown": UNKNOWN_COLOUR}
 FIXED_COLOUR, MOVING_COLOUR = (1.0, 0.55, 0.0), (0.0, 0.45, 1.0)
 
 
@@ -57,7 +53,7 @@ def draw_registration(
     turn = np.linspace(0, 2 * np.pi, 41)
     circle = np.column_stack([np.cos(turn), np.sin(turn)])
     for index, axes in enumerate(report.axes(level)):
-        colour = VERDICT_COLOURS[verdicts[index]]
+        colour = COLOURS[verdicts[index]]
         start, end = view.pixels_of(np.array([report.points[index], report.centres[index]]))
         errors.dots(start, colour, 4)
         if has_region[index]:
@@ -66,7 +62,7 @@ def draw_registration(
             errors.lines([end + circle * radii @ directions.T], colour, 1.6)
             errors.lines(_arrow(start, end), colour, 1.6)
 
-    legend: list[tuple[str, Colour]] = [(v.capitalize(), c) for v, c in VERDICT_COLOURS.items()]
+    legend: list[tuple[str, Colour]] = [(v.capitalize(), c) for v, c in COLOURS.items()]
     if truth is not None:
         errors.dots(view.pixels_of(truth(report.points[report.status == OK])), INK, 4)
         legend.append(("Truth", INK))
