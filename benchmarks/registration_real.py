@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
+from imageconfidence.files.elastix import build_elastix
 from imageconfidence.images import grey_values, image_like
 
 TOOLS = ("SimpleITK affine", "SimpleITK B-spline", "elastix affine", "elastix B-spline")
@@ -116,16 +117,10 @@ def by_elastix(
     stages = ["affine"] if affine is None else ["affine", "bspline"]
     result = run_elastix(fixed, moving, stages)
 
-    def numbers(stage: int, *keys: str) -> list[float]:
-        return [float(value) for key in keys for value in result.GetParameterMap(stage)[key]]
-
-    linear = sitk.AffineTransform(3)
-    linear.SetCenter(numbers(0, "CenterOfRotationPoint"))
-    linear.SetParameters(numbers(0, "TransformParameters"))
-    if affine is None:
-        return linear
-    spline = sitk.BSplineTransform(3)
-    direction = np.reshape(numbers(1, "GridDirection"), (3, 3)).T.ravel().tolist()
-    spline.SetFixedParameters(numbers(1, "GridSize", "GridOrigin", "GridSpacing") + direction)
-    spline.SetParameters(numbers(1, "TransformParameters"))
-    return sitk.CompositeTransform([spline, linear])
+    built = [
+        build_elastix(
+            {key: list(values) for key, values in result.GetParameterMap(i).items()}, name
+        )
+        for i, name in enumerate(stages)
+    ]
+    return built[0] if affine is None else sitk.CompositeTransform(built[::-1])

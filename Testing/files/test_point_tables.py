@@ -15,6 +15,7 @@ SPELLINGS = {
     "tabs": CLEAN.replace(",", "\t"),
     "spaces": CLEAN.replace(",", "  "),
     "spaces after commas": CLEAN.replace(",", ", "),
+    "tabs after commas": CLEAN.replace(",", ",\t"),
     "european": EUROPEAN,
     "european thousands": EUROPEAN.replace("1204", "1.204"),
     "french thousands": EUROPEAN.replace("1204", "1\N{NO-BREAK SPACE}204"),
@@ -57,21 +58,28 @@ def test_windows_encodings_are_read(tmp_path, encoding, label):
     assert points.labels[0] == label
 
 
+def test_a_comma_and_a_space_between_bare_numbers_is_no_thousands_mark(tmp_path):
+    assert read(tmp_path, "12.345, -23.456, 34.567").positions.tolist() == [
+        [12.345, -23.456, 34.567]
+    ]
+
+
 def test_labels_that_look_alike_are_alike(tmp_path):
     typed = "Co\N{COMBINING CIRCUMFLEX ACCENT}te\N{NO-BREAK SPACE}1"
     assert read(tmp_path, CLEAN.replace("A", typed)).labels[0] == "Côte 1"
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
+@settings(derandomize=True, max_examples=200, deadline=None)
 @given(
     st.lists(st.tuples(*[st.floats(-3000, 3000)] * 3), min_size=1, max_size=4),
-    st.sampled_from([(",", "."), (";", ","), ("\t", ".")]),
+    st.sampled_from([(",", "."), (", ", "."), (" ", "."), (";", ","), ("; ", ","), ("\t", ".")]),
     st.integers(0, 6),
+    st.booleans(),
 )
-def test_numbers_survive_any_locale(tmp_path_factory, rows, locale, digits):
+def test_numbers_survive_any_locale(tmp_path_factory, rows, locale, digits, header):
     separator, mark = locale
     lines = [separator.join(f"{x:.{digits}f}".replace(".", mark) for x in row) for row in rows]
-    text = "\n".join([separator.join("xyz"), *lines])
+    text = "\n".join([separator.join("xyz")] * header + lines)
     points = read(tmp_path_factory.mktemp("points"), text)
     np.testing.assert_allclose(points.positions, rows, atol=0.51 * 10**-digits, rtol=0)
 
@@ -106,6 +114,8 @@ def test_a_file_that_names_no_space_asks_for_the_flag(tmp_path):
         (CLEAN.replace("2.5", "2,5"), "Line 2 .* more cells"),
         (CLEAN.replace("1.204", '"1,204"'), "Line 3 .* decimal or thousands"),
         (CLEAN.replace("x,", "x (cm),"), "millimetres"),
+        ("x,y,z,Unit\n1,2,3,cm\n", "is in cm"),
+        ("Units: voxels\n" + CLEAN, "is in voxels"),
         (CLEAN + "C;1;2;3\n", "Line 4 .* another separator"),
         ('x,y,z,note\n1,2,3,"so-so\n4,5,6,good\n', "quote left open"),
         ("x,y\n1,2\n", "no z column"),

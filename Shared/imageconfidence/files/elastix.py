@@ -40,7 +40,7 @@ def read_elastix(path: Path) -> sitk.Transform:
     seen: list[Path] = []
     while True:
         settings = _settings(read_text(path))
-        chain.append(_built(settings, path.name))
+        chain.append(build_elastix(settings, path.name))
         seen.append(path.resolve())
         (initial,) = settings.get("InitialTransformParameterFileName") or settings.get(
             "InitialTransformParametersFileName", ["NoInitialTransform"]
@@ -72,7 +72,7 @@ def _locate(initial: str, path: Path, seen: list[Path]) -> Path:
     raise InputError(f"{path.name} starts from {initial}, which is missing; put it beside it.")
 
 
-def _built(settings: Settings, name: str) -> sitk.Transform:
+def build_elastix(settings: Settings, name: str) -> sitk.Transform:
     def numbers(key: str) -> list[float]:
         return np.asarray_chkfinite(settings[key], float).tolist()
 

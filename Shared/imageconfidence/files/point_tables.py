@@ -37,6 +37,8 @@ def read_point_table(path: Path, space: str | None, dimension: int) -> Markup:
     axes = _axes(sheet.header) or ""
     columns = _coordinate_columns(sheet, axes)
     rows = sheet.rows
+    if other := _stated(sheet, "unit", "units") & OTHER_UNITS:
+        raise InputError(f"{path.name} is in {min(other)}; save it in millimetres.")
     if rows and _is_units_row([rows[0][1][column] for column in columns]):
         rows = rows[1:]
 
@@ -48,7 +50,7 @@ def read_point_table(path: Path, space: str | None, dimension: int) -> Markup:
     while _ends_with_summary(positions, labels):
         positions, labels = positions[:-1], labels[:-1]
 
-    space = AXES[axes] or _stated_space(sheet, rows) or space
+    space = AXES[axes] or _stated_space(sheet) or space
     if space is None:
         raise InputError(
             f"{path.name} does not say whether its points are RAS or LPS; "
@@ -132,14 +134,19 @@ def _ends_with_summary(positions: np.ndarray, labels: list[str]) -> bool:
     return any(np.allclose(positions[-1], value, rtol=1e-3, atol=0.1) for value in summaries)
 
 
-def _stated_space(sheet: Sheet, rows: list[Row]) -> str | None:
-    """From the axis titles, a column, or a line such as "CoordinateSystem = LPS" above."""
+def _stated(sheet: Sheet, *titles: str) -> set[str]:
+    """The values of a setting, from its column or a line such as "CoordinateSystem = LPS" above."""
+    words = set(re.findall(rf"\b(?:{'|'.join(titles)}) (?=(\w+))", title_of(sheet.above)))
+    column = sheet.column(*titles)
+    if column is not None:
+        words.update(cells[column].casefold() for _, cells in sheet.rows)
+    return words
+
+
+def _stated_space(sheet: Sheet) -> str | None:
     titles = [title for title in sheet.header if _axis_of(title) in ("x", "y", "z")]
     words = set(" ".join(titles).split())
-    words.update(re.findall(r"(?:coordinate ?system|space) (\w+)", title_of(sheet.above)))
-    column = sheet.column("space", "coordinate system", "coordinatesystem")
-    if column is not None:
-        words.update(cells[column].lower() for _, cells in rows)
+    words |= _stated(sheet, "space", "coordinate system", "coordinatesystem")
     spaces = words & {"lps", "ras"}
     if len(spaces) > 1:
         raise InputError(f"{sheet.name} says both RAS and LPS; keep to one.")

@@ -23,8 +23,11 @@ HEADER_WITHIN_ROWS = 100
 MOST_LINES = 2 * limits.POINTS  # A spreadsheet may save a million blank rows.
 WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 
+# A comma with no digit after it is a separator, and must not make "12.345," twelve thousand.
 _NUMBERS = {
-    mark: re.compile(rf"[+-]?(\d*|\d{{1,3}}([ '\u2019{other}]\d{{3}})+)([{mark}]\d*)?(e[+-]?\d+)?")
+    mark: re.compile(
+        rf"[+-]?(\d+\.|(\d*|\d{{1,3}}([ '\u2019{other}]\d{{3}})+)([{mark}]\d+)?)(e[+-]?\d+)?"
+    )
     for mark, other in (".,", ",.")
 }
 # No coordinate reaches ten metres, so only these may be thousands as well as decimals.
@@ -102,7 +105,9 @@ def find_sheet(text: str, name: str, is_header: Callable[[list[str]], bool]) -> 
         above: list[str] = []
         for _, cells in islice(rows, HEADER_WITHIN_ROWS):
             header = [title_of(cell) for cell in cells]
-            if is_header(header) and not (separator == " " and cells[0].startswith("#")):
+            is_comment = separator == " " and cells[0].startswith("#")
+            is_padded = cells[0].endswith(tuple(SEPARATORS))  # The tab only follows the separator.
+            if is_header(header) and not is_comment and not is_padded:
                 return make_sheet(name, separator, header, rows, " ".join(above))
             above += cells
     return None
