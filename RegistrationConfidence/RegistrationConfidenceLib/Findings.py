@@ -10,9 +10,9 @@ import SimpleITK as sitk
 
 from imageconfidence.errors import InputError
 from imageconfidence.images import apply_matrix
+from imageconfidence.points import spread
 from imageconfidence.progress import Progress, part
 from imageconfidence.registration.fiducials import fiducial_report, fit_rigid
-from imageconfidence.registration.phantoms import spread
 from imageconfidence.registration.summaries import summarise_segments
 from ImageConfidenceLib.Coordinates import toRas
 from ImageConfidenceLib.Markups import Points

@@ -7,7 +7,7 @@ from typing import Any
 
 from imageconfidence.errors import InputError
 from imageconfidence.progress import Progress, part, silent
-from imageconfidence.registration.summaries import rank_matches
+from imageconfidence.registration.ranking import rank_matches
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Outputs import Outputs, addParameterNode, describe
 from ImageConfidenceLib.Tables import exportTable, writePlot

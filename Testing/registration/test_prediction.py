@@ -9,7 +9,8 @@ import SimpleITK as sitk
 from imageconfidence import Cancelled, match_pair, predict_error
 from imageconfidence.registration import matchers
 from imageconfidence.registration.phantoms import phantom_pair
-from imageconfidence.registration.summaries import rank_transforms, summarise_segments
+from imageconfidence.registration.ranking import rank_transforms
+from imageconfidence.registration.summaries import summarise_segments
 from imageconfidence.registration.transforms import Mapping
 
 

@@ -5,8 +5,9 @@ from numpy.typing import ArrayLike
 
 from ..errors import InputError
 from ..images import apply_matrix
+from ..points import as_points
 from .regions import gaussian_radius, student_radius
-from .report import OK, UNSET, ErrorReport, as_points
+from .report import OK, UNSET, ErrorReport
 
 
 def fit_rigid(fixed_points: ArrayLike, moving_points: ArrayLike) -> np.ndarray:

@@ -9,13 +9,14 @@ import SimpleITK as sitk
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
+from ..points import as_points
 from ..progress import Progress, part, silent
 from . import lattice
 from .geometry import Geometry
 from .landmarks import Calibration
 from .pair import TRANSFORM_STEP, RegisteredPair
 from .regions import mahalanobis, require_level
-from .report import OK, UNRELIABLE_HERE, UNRELIABLE_PAIR, UNSET, ErrorReport, as_points
+from .report import OK, UNRELIABLE_HERE, UNRELIABLE_PAIR, UNSET, ErrorReport
 
 Landmarks = tuple[ArrayLike, ArrayLike]  # (fixed points, moving points)
 

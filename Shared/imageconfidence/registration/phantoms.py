@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from ..errors import InputError
 from ..images import apply_matrix, image_like, index_to_world
+from ..points import spread
 from .simulation import add_noise, random_warp, rigid_motion
 from .transforms import Mapping
 
@@ -87,13 +88,3 @@ def _tissues(shape: tuple[int, ...], rng: np.random.Generator) -> tuple[np.ndarr
     folds = ndimage.gaussian_filter(rng.standard_normal(shape), 3.5 if len(shape) == 2 else 2.2)
     inner = 2 + np.digitize(folds / folds.std(), [-0.6, 0.4])
     return np.select([radius > 1, radius > 0.92], [0, 1], inner).astype(np.uint8), radius
-
-
-def spread(candidates: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Each point is the candidate farthest from those before it."""
-    candidates = candidates[rng.permutation(len(candidates))[: max(8 * count, 200)]]
-    chosen, gaps = [], np.full(len(candidates), np.inf)
-    for _ in range(count):
-        chosen.append(candidates[gaps.argmax()])
-        gaps = np.minimum(gaps, np.linalg.norm(candidates - chosen[-1], axis=1))
-    return np.reshape(chosen, (count, candidates.shape[1]))

@@ -6,12 +6,13 @@ import SimpleITK as sitk
 from numpy.typing import ArrayLike
 
 from ..images import require_image
+from ..points import as_points
 from ..progress import Progress, part, silent
 from .direction import direction_hint
 from .grid import long_axes
 from .match import Landmarks, PairMatch, as_landmarks
 from .models import Model, choose_model
-from .report import ErrorReport, as_points
+from .report import ErrorReport
 from .resampling import prepare_pair
 from .transforms import Transform
 

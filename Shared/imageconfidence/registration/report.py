@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import limits
 from ..errors import InputError
+from ..points import as_points
 from .landmarks import Calibration
 from .regions import principal_axes, reach, require_level
 from .tables import Row, labelled, number
@@ -23,23 +23,6 @@ OUTSIDE_MASK = "outside the mask"
 FOLDING = "folding"
 NOT_INVERTIBLE = "no inverse"
 UNSET = "no position"
-
-
-def as_points(points: ArrayLike, dimension: int, name: str = "points") -> np.ndarray:
-    """An (n, d) float copy. A row that is not finite becomes NaN, and stands for an unset point."""
-    try:
-        array = np.array(points, dtype=float, ndmin=2)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"The {name} must be rows of {dimension} numbers.") from error
-    if array.size == 0:
-        return np.empty((0, dimension))
-    if array.ndim != 2 or array.shape[1] != dimension:
-        raise InputError(
-            f"The {name} must be rows of {dimension} numbers, as the images are {dimension}D."
-        )
-    limits.require_at_most(len(array), limits.POINTS, name)
-    array[~np.isfinite(array).all(axis=1)] = np.nan
-    return array
 
 
 @dataclass(frozen=True)

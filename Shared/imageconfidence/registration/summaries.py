@@ -1,20 +1,16 @@
-"""Errors summed up over a segment, and over a whole transform so that several can be ranked."""
+"""Errors summed up over a report, or over each segment."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
-from numpy.typing import ArrayLike
 
 from ..errors import InputError
 from ..images import apply_matrix, index_to_world, is_colour, require_image
 from ..progress import Progress, part, silent
 from .match import Landmarks, PairMatch
-from .prediction import match_pair
 from .report import FOLDING, ErrorReport
 from .tables import Row, number
-from .transforms import Transform
 
 POINTS_PER_SEGMENT = 2000
 MOST_SEGMENTS = 2000
@@ -81,62 +77,3 @@ def _segment_points(
             done = (index + place / len(labels)) / len(named)
             points = apply_matrix(index_to_world(image), indices)
             yield done, f"{label:g}" if name is None else name, points
-
-
-def rank_matches(
-    matches: Mapping[str, PairMatch],
-    points: ArrayLike | None = None,
-    *,
-    level: float = 0.95,
-    tolerance: float | None = None,
-    landmarks: Landmarks | None = None,
-    progress: Progress = silent,
-) -> list[Row]:
-    """One row per transform of the same pair, best first, all scored at the same points.
-
-    The order is by mean error, where a point without a region counts as the worst error seen.
-    """
-    if not matches:
-        raise InputError("There is no transform to rank.")
-    if points is None:
-        points = np.vstack([match.body_points(2000 // len(matches)) for match in matches.values()])
-    reports = {
-        name: match.report(points, landmarks=landmarks, progress=progress)
-        for name, match in matches.items()
-    }
-    errors = np.array([np.where(r.has_region(level), r.errors, np.nan) for r in reports.values()])
-    worst = np.fmax.reduce(errors, axis=None, initial=0)
-    names = list(reports)
-    order = np.lexsort((np.isnan(errors).sum(axis=1), np.nan_to_num(errors, nan=worst).sum(axis=1)))
-    return [
-        {
-            "rank": rank,
-            "transform": names[index],
-            "grade": reports[names[index]].grade,
-            **summarise(reports[names[index]], level, tolerance),
-        }
-        for rank, index in enumerate(order, start=1)
-    ]
-
-
-def rank_transforms(
-    fixed: sitk.Image,
-    moving: sitk.Image,
-    transforms: Mapping[str, Transform],
-    points: ArrayLike | None = None,
-    *,
-    level: float = 0.95,
-    tolerance: float | None = None,
-    landmarks: Landmarks | None = None,
-    progress: Progress = silent,
-    **options: Any,
-) -> list[Row]:
-    """Match the pair under each transform and rank them. `options` go to `match_pair`."""
-    matches = {}
-    for index, (name, transform) in enumerate(transforms.items()):
-        share = part(progress, index / len(transforms), (index + 1) / len(transforms))
-        matches[name] = match_pair(fixed, moving, transform, progress=share, **options)
-    last = part(progress, 1, 1)
-    return rank_matches(
-        matches, points, level=level, tolerance=tolerance, landmarks=landmarks, progress=last
-    )
