@@ -1,8 +1,11 @@
+import zlib
+
 import numpy as np
 import pytest
 import SimpleITK as sitk
 
 from imageconfidence import InputError, limits
+from imageconfidence.files.padded import write_padded
 from imageconfidence.files.volumes import read_image, write_image
 
 VOXELS = np.random.default_rng(0).integers(-1000, 1000, (5, 24, 20)).astype(np.int16)
@@ -88,3 +91,24 @@ def test_a_time_series_is_refused_unless_it_has_one_frame(tmp_path):
     assert read_image(tmp_path / "one.nrrd").GetSize() == frame.GetSize()
     with pytest.raises(InputError, match="4D"):
         read_image(tmp_path / "two.nrrd")
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
+@pytest.mark.parametrize("box", [np.s_[1:3, 4:9, 2:20], np.s_[:, :, :], np.s_[20:24, 0:3]])
+def test_a_padded_block_is_the_whole_image(tmp_path, box, dtype):
+    values = VOXELS if len(box) == 3 else VOXELS[0]
+    expected = np.zeros(values.shape, dtype)
+    expected[box] = abs(values[box]) % 200
+    whole = sitk.GetImageFromArray(expected)
+    whole.SetOrigin((30, -20, 7))
+    whole.SetSpacing((0.5, 0.8, 3))
+    whole = sitk.Flip(sitk.PermuteAxes(whole, [1, 0, 2][: len(box)]), [True, False, False])
+    used = np.argwhere(sitk.GetArrayViewFromImage(whole))[:, ::-1]
+    block = whole[tuple(map(slice, used.min(axis=0).tolist(), (used.max(axis=0) + 1).tolist()))]
+    write_padded(tmp_path / "p.nrrd", block, sitk.Compose(whole, whole, whole))
+    found = read_image(tmp_path / "p.nrrd")
+    assert found.IsSameImageGeometryAs(whole)
+    assert sitk.Hash(found) == sitk.Hash(whole)
+    # Some readers stop after one gzip member, and all should check its sum.
+    _, _, stream = (tmp_path / "p.nrrd").read_bytes().partition(b"\n\n")
+    assert zlib.decompress(stream, wbits=31) == sitk.GetArrayViewFromImage(whole).tobytes()

@@ -12,11 +12,12 @@ import SimpleITK as sitk
 from .. import limits
 from ..errors import InputError
 from ..files.markup import CLOSED_CURVE, OPEN_CURVE, Markup
+from ..files.padded import write_padded
 from ..files.points import POINT_SUFFIXES, read_markups, read_points
 from ..files.segmentations import Segment, numbered_segment, read_segments, write_segments
 from ..files.slicer_markups import Colour, write_markups
 from ..files.tables import write_csv
-from ..files.volumes import read_image, write_image
+from ..files.volumes import read_image
 from ..progress import Progress
 from .jobs import Job, Outcome
 from .options import AXIS, SEED, SEGMENT, SPACE, Option, amount, file, flag, positive_count
@@ -123,9 +124,11 @@ def _write(
     from .pictures.curves import draw_curves
 
     bands = [Segment(band.value, band.name, band.colour) for band in BANDS]
-    write_image(folder / "probability.nrrd", result.probability_image(cropped=cropped))
-    write_segments(folder / "bands.seg.nrrd", result.bands(cropped=cropped), bands)
-    write_segments(folder / "accepted.seg.nrrd", result.accepted(cropped=cropped), segments)
+    probability = result.probability_image(cropped=True)
+    grid = probability if cropped else image
+    write_padded(folder / "probability.nrrd", probability, grid)
+    write_segments(folder / "bands.seg.nrrd", result.bands(cropped=True), bands, grid)
+    write_segments(folder / "accepted.seg.nrrd", result.accepted(cropped=True), segments, grid)
     write_markups(folder / "most-likely.mrk.json", _most_likely(result, segments))
     pins = result.suggested_pins(SUGGESTED_PINS)
     suggested = Markup(pins, [f"Pin {index + 1}" for index in range(len(pins))])

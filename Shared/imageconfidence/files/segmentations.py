@@ -13,8 +13,9 @@ from ..errors import InputError
 from ..images import image_like
 from .labels import loosely
 from .markup import to_lps
+from .padded import write_padded
 from .slicer_markups import Colour
-from .volumes import in_dimension, read_voxels, write_image
+from .volumes import in_dimension, read_voxels
 
 MOST_LABELS = 1000
 NAMES_LISTED = 12
@@ -89,11 +90,15 @@ def read_segments(
 
 
 def write_segments(
-    path: str | Path, labels: sitk.Image, segments: Sequence[Segment], overwrite: bool = False
+    path: str | Path,
+    labels: sitk.Image,
+    segments: Sequence[Segment],
+    grid: sitk.Image | None = None,
 ) -> None:
-    """A .seg.nrrd of one layer. The descriptions are added to `labels`, to save copying it."""
-    image = in_dimension(labels, 3, "The segmentation")
-    extent = " ".join(f"0 {size - 1}" for size in image.GetSize())
+    """A .seg.nrrd of one layer, on `grid` if the labels are a box of it."""
+    image = sitk.Image(in_dimension(labels, 3, "The segmentation"))
+    grid = image if grid is None else in_dimension(grid, 3, "The image")
+    extent = " ".join(f"0 {size - 1}" for size in grid.GetSize())
     for index, segment in enumerate(segments):
         fields = {
             "ID": f"Segment_{segment.value}",
@@ -107,7 +112,7 @@ def write_segments(
             image.SetMetaData(f"Segment{index}_{field}", text)
     image.SetMetaData("Segmentation_MasterRepresentation", "Binary labelmap")
     image.SetMetaData("Segmentation_ReferenceImageExtentOffset", "0 0 0")
-    write_image(path, image, overwrite)
+    write_padded(Path(path), image, grid)
 
 
 def _layers(image: sitk.Image) -> list[sitk.Image]:
