@@ -22,7 +22,7 @@ from imageconfidence.files.points import read_points  # noqa: E402
 from imageconfidence.files.segmentations import read_segments  # noqa: E402
 from imageconfidence.files.transforms import read_transform  # noqa: E402
 from imageconfidence.files.volumes import read_image, read_voxels  # noqa: E402
-from imageconfidence.images import apply_matrix, index_to_world  # noqa: E402
+from imageconfidence.images import Box, apply_matrix, index_to_world  # noqa: E402
 
 PROBES = 500
 
@@ -71,11 +71,19 @@ def compare_transform(path: Path) -> str:
     node = slicer_reads.transform(path)
     if node is None:
         return "read; Slicer refuses it"
+
+    def gap(probes: np.ndarray) -> float:
+        padding = ((0, 0), (0, 3 - probes.shape[1]))
+        moved = np.pad([ours.TransformPoint(point) for point in probes.tolist()], padding)
+        theirs = slicer_reads.to_moving(node, np.pad(probes, padding))
+        return float(np.linalg.norm(theirs - moved, axis=1).max())
+
     probes = _probes(ours)
-    padding = ((0, 0), (0, 3 - probes.shape[1]))
-    moved = np.pad([ours.TransformPoint(point) for point in probes.tolist()], padding)
-    gaps = np.linalg.norm(slicer_reads.to_moving(node, np.pad(probes, padding)) - moved, axis=1)
-    return f"{len(gaps)} points within {gaps.max():.1g} mm"
+    text = f"{len(probes)} points within {gap(probes):.1g} mm"
+    if isinstance(ours, sitk.DisplacementFieldTransform):
+        grid = Box.of(ours.GetDisplacementField())
+        text += f", {gap(grid.points(grid.indices(probes).round())):.1g} mm at its voxels"
+    return text
 
 
 def _probes(transform: sitk.Transform) -> np.ndarray:

@@ -21,13 +21,16 @@ def test_bad_cases_are_reported_and_the_rest_go_on(command, tmp_path, inputs):
         "../out;scans/image.nrrd;scans/outline.nrrd;;64\n"
         "twin;scans/image.nrrd;scans/outline.nrrd;;65\n"
         "Twin;scans/image.nrrd;scans/truth.nrrd;;66\n;;;;\n"
+        "accent;scans/imagé.nrrd;scans/truth.nrrd;;67\n",
+        encoding="cp1252",
     )
     words = ("batch", "study/cases.csv", "--output", "out", "--samples", 100, "--workers", 1)
     printed = command(*words, status=1)
     assert "not used: age" in printed
-    assert "6 failed, 1 done." in printed
+    assert "7 failed, 1 done." in printed
     rows = {row["case"]: row for row in rows_of("out/summary.csv")}
     causes = {"missing": "does not exist", "blank": "no outline", "typo": "'lots'"}
+    causes["accent"] = "as CSV UTF-8"
     for name, cause in (causes | {"../out": "name", "Twin": "more than once"}).items():
         assert cause in rows[name]["message"]
     assert float(rows["good"]["area_low90_mm2"]) < float(rows["good"]["area_high90_mm2"])

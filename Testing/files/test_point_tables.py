@@ -50,12 +50,17 @@ def test_every_spelling_gives_the_same_points(tmp_path, spelling):
 
 @pytest.mark.parametrize(
     ("encoding", "label"),
-    [("utf-8-sig", "Côte"), ("utf-16", "Côte"), ("cp1252", r"C\xf4te")],
+    [("utf-8-sig", "Côte"), ("cp1252", "C\N{REPLACEMENT CHARACTER}te")],
 )
 def test_windows_encodings_are_read(tmp_path, encoding, label):
     points = read(tmp_path, CLEAN.replace("A", "Côte"), encoding=encoding)
     assert points.positions.tolist() == POSITIONS
     assert points.labels[0] == label
+
+
+def test_utf_16_is_named(tmp_path):
+    with pytest.raises(InputError, match="UTF-16"):
+        read(tmp_path, CLEAN, encoding="utf-16")
 
 
 def test_a_comma_and_a_space_between_bare_numbers_is_no_thousands_mark(tmp_path):
@@ -169,3 +174,10 @@ def test_a_list_without_labels_pairs_by_order_with_a_numbered_one(tmp_path):
     (tmp_path / "m.csv").write_text("l,p,s\n1,0,0\n2,0,0\n")
     fixed, moved = read_point_pairs(tmp_path / "f.csv", tmp_path / "m.csv")
     np.testing.assert_array_equal(moved.positions, fixed.positions)
+
+
+def test_labels_that_an_old_encoding_made_alike_do_not_pair_by_order(tmp_path):
+    (tmp_path / "f.csv").write_text("label,l,p,s\nlé,1,0,0\nlè,2,0,0\n", "cp1252")
+    (tmp_path / "m.csv").write_text("label,l,p,s\nlè,2,0,0\nlé,1,0,0\n", "cp1252")
+    with pytest.raises(InputError, match="save it as UTF-8"):
+        read_point_pairs(tmp_path / "f.csv", tmp_path / "m.csv")

@@ -94,7 +94,7 @@ def test_a_warp_that_slicer_inverts_is_never_read_forwards(tmp_path, suffix):
 
 
 def test_a_transform_saved_by_notepad_is_the_same(tmp_path):
-    (tmp_path / "T.TFM").write_text(text_of(affine(), tmp_path), "utf-16", newline="\r\n")
+    (tmp_path / "T.TFM").write_text(text_of(affine(), tmp_path), "utf-8-sig", newline="\r\n")
     np.testing.assert_allclose(moved(read_transform(tmp_path / "T.TFM")), moved(affine()))
 
 

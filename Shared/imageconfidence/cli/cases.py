@@ -10,6 +10,7 @@ from .. import limits
 from ..errors import InputError
 from ..files.labels import tidy_label
 from ..files.sheets import Sheet, find_sheet, read_table_text, title_of
+from ..files.text import UNREADABLE
 from .options import Option
 
 MOST_CASES = 100_000
@@ -70,7 +71,11 @@ class CaseTable:
         return given
 
     def _located(self, value: Any) -> Any:
-        return self.folder / str(value).replace("\\", "/") if isinstance(value, Path) else value
+        if not isinstance(value, Path):
+            return value
+        if UNREADABLE in str(value):
+            raise InputError(f"The path {value} is garbled; save {self.sheet.name} as CSV UTF-8.")
+        return self.folder / str(value).replace("\\", "/")
 
 
 def _needed(options: Iterable[Option]) -> list[str]:

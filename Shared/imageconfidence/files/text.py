@@ -1,10 +1,11 @@
 """Opening the user's files, with plain messages when that fails."""
 
-import json
 from pathlib import Path
 
 from .. import limits
 from ..errors import InputError
+
+UNREADABLE = "\N{REPLACEMENT CHARACTER}"
 
 
 def require_file(path: Path) -> None:
@@ -17,11 +18,13 @@ def require_file(path: Path) -> None:
 
 
 def read_text(path: Path) -> str:
-    """UTF-8 or UTF-16 text. A byte of any other encoding is kept as an escape such as \\xe9."""
+    """UTF-8. In an older encoding the numbers are the same, and other letters are UNREADABLE."""
     require_file(path)
     limits.require_at_most(path.stat().st_size, limits.TABLE_BYTES, f"bytes in {path.name}")
     try:
-        data = path.read_bytes()
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-    return data.decode(json.detect_encoding(data), "backslashreplace")
+    if text.count("\0") > len(text) / 4:
+        raise InputError(f"{path.name} is UTF-16 or is not text; save it as UTF-8.")
+    return text
