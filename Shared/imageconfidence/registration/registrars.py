@@ -8,18 +8,19 @@ import SimpleITK as sitk
 from ..progress import Tick, no_tick
 
 SAMPLES = 3000
+MOST_WEIGHED = 4_000_000  # voxels; the centre of mass of more takes too long to cancel
 WIDEST_START = np.radians(48)
 
 
 def register_rigid(fixed: sitk.Image, moving: sitk.Image, tick: Tick = no_tick) -> sitk.Transform:
     """From the centres of mass and the best of a fan of rotations about each axis."""
     levels = _levels(fixed, moving, tick)
-    return _refined(fixed, levels, _start(fixed, moving, levels[0], tick), tick)
+    return _refined(fixed, levels, _start(fixed, moving, levels, tick), tick)
 
 
 def register_affine(fixed: sitk.Image, moving: sitk.Image, tick: Tick = no_tick) -> sitk.Transform:
     levels = _levels(fixed, moving, tick)
-    rigid = _refined(fixed, levels, _start(fixed, moving, levels[0], tick), tick)
+    rigid = _refined(fixed, levels, _start(fixed, moving, levels, tick), tick)
     affine = sitk.AffineTransform(rigid.GetMatrix(), rigid.GetTranslation(), rigid.GetCenter())
     return _refined(fixed, levels, affine, tick)
 
@@ -36,31 +37,23 @@ def _levels(fixed: sitk.Image, moving: sitk.Image, tick: Tick) -> list[list[sitk
 
 
 def _start(
-    fixed: sitk.Image, moving: sitk.Image, coarse: list[sitk.Image], tick: Tick
+    fixed: sitk.Image, moving: sitk.Image, levels: list[list[sitk.Image]], tick: Tick
 ) -> sitk.Transform:
     tick()
-    d, centre = fixed.GetDimension(), _centre_of_mass(fixed)
-    start = sitk.Euler2DTransform() if d == 2 else sitk.Euler3DTransform()
-    start.SetCenter(centre)
+    d, (coarse, finer) = fixed.GetDimension(), levels
+    is_large = max(fixed.GetNumberOfPixels(), moving.GetNumberOfPixels()) > MOST_WEIGHED
+    start = sitk.CenteredTransformInitializer(
+        *map(sitk.RescaleIntensity, finer if is_large else (fixed, moving)),
+        sitk.Euler2DTransform() if d == 2 else sitk.Euler3DTransform(),
+        sitk.CenteredTransformInitializerFilter.MOMENTS,
+    )
     tick()
-    start.SetTranslation(np.subtract(_centre_of_mass(moving), centre).tolist())
     search = _method(coarse[0], start)
     turns, steps = d * (d - 1) // 2, 4 if d == 2 else 2
     search.SetOptimizerAsExhaustive([steps] * turns + [0] * d, WIDEST_START / steps)
     search.SetOptimizerScales([1.0] * (turns + d))
     search.Execute(*coarse)
-    return start
-
-
-def _centre_of_mass(image: sitk.Image) -> tuple[float, ...]:
-    """From each axis's profile. ITK's moments take longer than the registration itself."""
-    voxels = sitk.GetArrayViewFromImage(image)
-    lowest, index = voxels.min(), []
-    for axis in reversed(range(voxels.ndim)):
-        others = tuple(other for other in range(voxels.ndim) if other != axis)
-        profile = voxels.mean(axis=others, dtype=float) - lowest + 1e-30
-        index.append(float(np.average(np.arange(len(profile)), weights=profile)))
-    return image.TransformContinuousIndexToPhysicalPoint(index)
+    return start.Downcast()
 
 
 def _refined(
