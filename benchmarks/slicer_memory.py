@@ -4,12 +4,16 @@ import ctypes
 import gc
 from collections.abc import Callable, Iterator
 from functools import partial
-from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import driver
+import qt
 import slicer
-from walk_endurance import one_round
+from walk_endurance import one_round, run_and_cancel
+
+from slicer_measures import header, row
+from slicer_scenes import fresh
 
 ROUNDS, WARM_UP = 50, 3
 
@@ -18,46 +22,67 @@ class HeapInfo(ctypes.Structure):
     _fields_ = (("counts", ctypes.c_size_t * 10),)
 
 
-def heap_megabytes() -> float:
+def heap_kilobytes() -> float:
     """In use according to glibc. Resident memory also counts what is free but not handed back."""
     gc.collect()
+    qt.QPixmapCache.clear()  # Qt keeps icons that it has drawn, up to 10 MB
     mallinfo = ctypes.CDLL("libc.so.6").mallinfo2
     mallinfo.restype = HeapInfo
     counts = mallinfo().counts
-    return (counts[4] + counts[7]) / 1e6
+    return (counts[4] + counts[7]) / 1e3
 
 
-def growth(action: Callable[[], Any], rounds: int) -> tuple[Any, Any, float]:
-    """The action's answers before and after so many rounds, and the heap's growth per round."""
+def growth(action: Callable[[], Any]) -> tuple[Any, Any, int]:
+    """The action's answers before and after the rounds, and the heap's growth per round."""
     first = [action() for _ in range(WARM_UP)][-1]
-    before = heap_megabytes()
-    last = [action() for _ in range(rounds)][-1]
-    return first, last, (heap_megabytes() - before) / rounds
+    before = heap_kilobytes()
+    last = [action() for _ in range(ROUNDS)][-1]
+    return first, last, round((heap_kilobytes() - before) / ROUNDS)
 
 
-def rerun(panel: Any) -> None:
-    driver.click(panel.ui.runButton)
-    driver.settle(panel)
+def copies() -> list[Any]:
+    """Of the nodes that a scene close would remove, with their IDs and references."""
+    nodes = slicer.util.getNodesByClass("vtkMRMLNode")
+    hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
+    return [copy(n) for n in nodes if not n.GetSingletonTag() and n is not hierarchy]
 
 
-def control(module: str, kinds: list[str]) -> None:
-    """The example and empty nodes of the outputs' kinds, with no panel and no run."""
-    import_module(f"{module}Lib").loadExample()
-    for kind in kinds:
-        slicer.mrmlScene.AddNewNodeByClass(kind).CreateDefaultDisplayNodes()
+def copy(node: Any) -> Any:
+    twin = node.CreateNodeInstance()
+    twin.UnRegister(None)
+    twin.CopyWithScene(node)
+    return twin
+
+
+def control(nodes: list[Any], layers: dict[str, str]) -> None:
+    """Put the same nodes in the scene and in the view with Slicer's own calls, and close it."""
+    for node in nodes:
+        slicer.mrmlScene.AddNode(copy(node))
+    slicer.util.setSliceViewerLayers(**layers)
     driver.wait()
     slicer.mrmlScene.Clear()
+    driver.wait()
 
 
-def leftovers(module: str, panel: Any) -> Iterator[Any]:
-    first, last, closing = growth(partial(one_round, panel), ROUNDS)
+def leftovers(module: str) -> Iterator[Any]:
+    panel = fresh(module)
+    first, last, closing = growth(partial(one_round, panel))
     yield from (after - before for before, after in zip(first, last, strict=True))
-    yield closing
     panel.loadExample()
     driver.wait()
-    rerunning = growth(partial(rerun, panel), 10)[2]
-    shown = [node for node in panel.logic.outputs.nodes() if node.IsA("vtkMRMLDisplayableNode")]
-    kinds = [node.GetClassName() for node in shown]
+    yield growth(partial(run_and_cancel, panel))[2]
+    yield closing
+    view = driver.view().mrmlSliceCompositeNode()
+    layers = {"background": view.GetBackgroundVolumeID(), "label": view.GetLabelVolumeID()}
+    nodes = copies()
     slicer.util.selectModule("Data")
-    yield growth(partial(control, module, kinds), 10)[2]
-    yield rerunning
+    panel.cleanup()
+    slicer.mrmlScene.Clear()
+    yield growth(partial(control, nodes, layers))[2]
+
+
+def endurance(data: Path) -> None:
+    gained = (f"{what} gained" for what in ("Nodes", "Observers", "Threads", "Python objects"))
+    header("Module", *gained, "kB per run and cancel", "kB with a close as well", "Control, kB")
+    for module in ("CurveSampling", "RegistrationConfidence"):
+        row(module, *leftovers(module))

@@ -1,11 +1,12 @@
 """Start-up, latency and run times of both modules in desktop Slicer.
 
-    Slicer --testing --python-script benchmarks/slicer_panels.py DATA [live runs endurance files]
+    Slicer --testing --python-script benchmarks/slicer_panels.py DATA [live runs files endurance]
 
 Start Slicer without the modules: loading them is one of the things measured.
 """
 
 # Imported by name: loading a module deletes `sys` from the namespace that this script runs in.
+from importlib import import_module
 from os import getloadavg
 from pathlib import Path
 from sys import argv, modules, path
@@ -16,7 +17,12 @@ import slicer
 
 ROOT = Path(__file__).resolve().parents[1]
 MODULES = ("CurveSampling", "RegistrationConfidence")
-PARTS = ("live", "runs", "endurance", "files")
+PARTS = {
+    "live": "slicer_timings",
+    "runs": "slicer_timings",
+    "files": "slicer_reading",
+    "endurance": "slicer_memory",  # last, because it leaves the panels disconnected
+}
 
 
 def load_modules() -> float:
@@ -36,12 +42,10 @@ def main() -> None:
     print(f"Loading both modules: {seconds:.3f} s, importing {', '.join(sorted(added))}")
 
     path[:0] = [str(ROOT / "Testing" / "desktop"), str(ROOT / "benchmarks")]
-    import slicer_timings
-
-    for part in parts or PARTS:
-        if part in PARTS:
+    for part, module in PARTS.items():
+        if part in (parts or PARTS):
             print(f"\n{part}, at a load average of {getloadavg()[0]:.1f}")
-            getattr(slicer_timings, part)(Path(data))
+            getattr(import_module(module), part)(Path(data))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,13 @@ from ImageConfidenceLib.Markups import readPoints
 from ImageConfidenceLib.Segments import readSegment, segmentIds
 from ImageConfidenceLib.Voxels import volumeVoxels
 from RegistrationConfidenceLib.Registration import Registration
+from slicer_measures import header, row
+
+
+def files(data: Path) -> None:
+    header("File", "Largest difference from Slicer's own reading")
+    for cells in differences(data / "slicer-files"):
+        row(*cells)
 
 
 def differences(folder: Path) -> Iterator[tuple[str, str]]:

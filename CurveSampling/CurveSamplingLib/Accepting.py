@@ -6,7 +6,10 @@ import slicer
 
 from imageconfidence.errors import InputError
 from ImageConfidenceLib import Node
-from ImageConfidenceLib.Outputs import RECORD_ATTRIBUTE, removeNode
+from ImageConfidenceLib.Messages import refusal
+from ImageConfidenceLib.Messages import tr as _
+from ImageConfidenceLib.Outputs import removeNode
+from ImageConfidenceLib.Records import RECORD_ATTRIBUTE, recordedInput
 from ImageConfidenceLib.Segments import (
     addSegment,
     isUnedited,
@@ -35,18 +38,20 @@ class Accepted:
         remaining = [each for each in self.segments if each in segmentIds(node)]
         for segmentId in remaining:
             if not isUnedited(node, segmentId):
-                raise InputError(f"{segmentName(node, segmentId)} has been edited, so it was kept.")
+                segment = node.GetSegmentation().GetSegment(segmentId)
+                raise refusal(segment, _("{name} has been edited, so it was kept."))
         for segmentId in remaining:
             node.RemoveSegment(segmentId)
         if self.isNew and not segmentIds(node):
             removeNode(node)
 
 
-def accept(nested: Node, target: Node, volume: Node) -> Accepted:
+def accept(nested: Node, target: Node) -> Accepted:
     """Add each structure's best region to `target`, or to a new segmentation, as a new segment."""
-    best = [each for each in segmentIds(nested) if segmentTag(nested, each, ACCEPT_TAG)]
+    offered = segmentIds(nested) if nested else []
+    best = [each for each in offered if segmentTag(nested, each, ACCEPT_TAG)]
     if not best:
-        raise InputError("There is no result to accept; sample first.")
+        raise InputError(_("There is no result to accept; sample first."))
     isNew = target is None
     if isNew:
         name = slicer.mrmlScene.GenerateUniqueName("Accepted")
@@ -54,7 +59,7 @@ def accept(nested: Node, target: Node, volume: Node) -> Accepted:
         target.CreateDefaultDisplayNodes()
     if referenceGrid(target) is None and not segmentIds(target) and (grid := referenceGrid(nested)):
         setReferenceGrid(target, grid)
-        if volume:
+        if volume := recordedInput(nested, "volume"):
             target.SetNodeReferenceID(
                 target.GetReferenceImageGeometryReferenceRole(), volume.GetID()
             )
@@ -62,13 +67,17 @@ def accept(nested: Node, target: Node, volume: Node) -> Accepted:
     for source in best:
         name = _unusedName(target, segmentTag(nested, source, ACCEPT_TAG))
         colour = nested.GetSegmentation().GetSegment(source).GetColor()
+        if colour in (
+            target.GetSegmentation().GetSegment(s).GetColor() for s in segmentIds(target)
+        ):
+            colour = [1 - 0.3 * (1 - value) for value in colour]  # told apart from its outline
         added.append(addSegment(target, readSegment(nested, source), name, colour))
         segment = target.GetSegmentation().GetSegment(added[-1])
         segment.SetTag(RECORD_ATTRIBUTE, _tagSafe(nested.GetAttribute(RECORD_ATTRIBUTE) or ""))
     accepted = Accepted(target, added, isNew)
     if all(readSegment(target, each).trimmed().array.size == 0 for each in added):
         accepted.undo()
-        raise InputError(f"The result covers no whole voxel of {target.GetName()}.")
+        raise refusal(target, _("The result covers no whole voxel of {name}."))
     return accepted
 
 

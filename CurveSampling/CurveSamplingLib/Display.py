@@ -10,9 +10,11 @@ import vtk
 from imageconfidence.curves.bands import BANDS
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Markups import writePoints
+from ImageConfidenceLib.Messages import tr as _
 from ImageConfidenceLib.Outputs import Outputs
+from ImageConfidenceLib.Plots import writePlot
 from ImageConfidenceLib.Segments import addSegment, isUnedited, segmentIds, setReferenceGrid
-from ImageConfidenceLib.Tables import writePlot, writeSummary, writeTable
+from ImageConfidenceLib.Tables import writeSummary, writeTable
 from ImageConfidenceLib.Views import hideLayer, setHeatColours, setLegend, showLayer
 from ImageConfidenceLib.Voxels import writeVolume
 
@@ -48,7 +50,7 @@ class Display:
         pins = outputs.ensure(
             "suggestions", "vtkMRMLMarkupsFiducialNode", f"{name} suggested pins", _setUpSuggestions
         )
-        writePoints(pins, findings.suggestedPins, ["Pin here"] * len(findings.suggestedPins))
+        writePoints(pins, findings.suggestedPins, [_("Pin here")] * len(findings.suggestedPins))
         self.revealSuggestion(0)
         yield
         table = outputs.ensure("table", "vtkMRMLTableNode", f"{name} slices")
@@ -58,16 +60,17 @@ class Display:
             yield from writePlot(outputs, role, plot)
 
     def writeCurves(self, curves: Sequence[np.ndarray], names: Sequence[str]) -> Iterator[None]:
-        for number in range(MOST_CURVES):
-            role = f"sample{number}"
-            if number < len(curves):
-                kind = "vtkMRMLMarkupsClosedCurveNode"
-                writePoints(
-                    self.outputs.ensure(role, kind, names[number], _setUpCurve), curves[number]
-                )
-            elif self.outputs.get(role):
-                self.outputs.remove(role)
+        roles = [f"sample{number}" for number in range(min(len(curves), MOST_CURVES))]
+        for role, curve, name in zip(roles, curves, names, strict=False):
+            node = self.outputs.ensure(role, "vtkMRMLMarkupsClosedCurveNode", name, _setUpCurve)
+            writePoints(node, curve)
             yield
+        for role in set(self.curveRoles()) - set(roles):
+            self.outputs.remove(role)
+            yield
+
+    def curveRoles(self) -> list[str]:
+        return [role for role in self.outputs.roles() if role.startswith("sample")]
 
     def revealSuggestion(self, number: int) -> None:
         pins = self.outputs.get("suggestions")
@@ -88,9 +91,8 @@ class Display:
                 hideLayer(layer, node)
         if segments:
             segments.SetDisplayVisibility(shown == "segments")
-        for role in self.outputs.roles():
-            if role.startswith("sample"):
-                self.outputs.get(role).SetDisplayVisibility(curves)
+        for role in self.curveRoles():
+            self.outputs.get(role).SetDisplayVisibility(curves)
 
     def preview(self, bands: sitk.Image, volumeName: str) -> None:
         """Show provisional bands, which `withdrawPreview` can take back."""
@@ -164,7 +166,7 @@ def _setUpProbability(node: Node) -> None:
     display.SetThreshold(0.01, 1.01)
     display.ApplyThresholdOn()
     setHeatColours(display)
-    setLegend(node, "Probability")
+    setLegend(node, _("Probability"))
 
 
 def _setUpSegments(node: Node) -> None:

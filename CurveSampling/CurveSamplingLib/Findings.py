@@ -8,11 +8,13 @@ import SimpleITK as sitk
 
 from imageconfidence.progress import Progress
 from ImageConfidenceLib.Coordinates import toRas
-from ImageConfidenceLib.Tables import POSITION, Plot, Series, columnsOf
+from ImageConfidenceLib.Messages import tr as _
+from ImageConfidenceLib.Plots import Plot, Series
+from ImageConfidenceLib.Tables import POSITION, columnsOf
 from ImageConfidenceLib.Voxels import Voxels
 
 from .Request import Structure
-from .Sampling import Sampled
+from .Sampling import Sampled, bandsOf
 
 SUGGESTED_PINS = 5
 REVIEW_RANK = "Review rank"
@@ -40,6 +42,10 @@ class Findings:
     plots: dict[str, Plot]
     summary: list[str]
 
+    @property
+    def record(self) -> dict[str, Any]:
+        return {**self.sampled.request.record, "modes": list(self.modes.items())}
+
 
 def find(sampled: Sampled, progress: Progress, modes: dict[int, int] | None = None) -> Findings:
     result, modes = sampled.result, modes or {}
@@ -47,28 +53,30 @@ def find(sampled: Sampled, progress: Progress, modes: dict[int, int] | None = No
         result = result.with_cluster(contour, cluster)
     structures = {label: sampled.request.structures[label - 1] for label in result.labels}
     level, regions, summary = sampled.request.settings.level, [], []
-    accepted = Voxels.fromImage(result.accepted(cropped=True))
+    shared = Voxels.fromImage(result.accepted(cropped=True)) if sampled.areApart else None
     for label, structure in structures.items():
-        progress(1.0, "Drawing the bands")
+        progress(1.0, _("Drawing the bands"))
         outer, inner = (_region(result, label, structure, p) for p in (1 - level, level))
-        best = replace(accepted, label=label).trimmed()
+        best = replace(shared, label=label).trimmed() if shared else _mask(result, label, 0.5)
         name = structure.name
         regions += [outer, Region(f"{name}, best", structure.colour, best, name), inner]
         summary.append(_size(result, label, name))
         if structure.curves and any(c.is_hole and c.label == label for c in result.contours):
-            summary.append(f"A curve of {name} lies inside another, so it is taken for a hole.")
+            note = _("A curve of {name} lies inside another, so it is taken for a hole.")
+            summary.append(note.format(name=name))
         if inner.mask.array.size == 0:
-            summary.append(f"No voxel of {name} reaches {level:.0%}, so that region is empty.")
+            note = _("No voxel of {name} reaches {level:.0%}, so that region is empty.")
+            summary.append(note.format(name=name, level=level))
     # Cached on the contours, for the slice whose modes the panel lists first.
     first = min(result.slices, key=lambda row: row.review_rank)
     for contour in sampled.result.contours:
         if contour.index == first.index:
-            _ = contour.clusters
+            len(contour.clusters)
     return Findings(
         sampled,
         result,
         modes,
-        result.bands(cropped=True),
+        bandsOf(result),
         result.probability_image(cropped=True),
         regions,
         result.suggested_pins(SUGGESTED_PINS),
@@ -78,19 +86,25 @@ def find(sampled: Sampled, progress: Progress, modes: dict[int, int] | None = No
     )
 
 
+def _mask(result: Any, label: int, probability: float) -> Voxels:
+    region = result.region(probability, label, cropped=True)
+    return replace(Voxels.fromImage(region), label=1).trimmed()
+
+
 def _region(result: Any, label: int, structure: Structure, probability: float) -> Region:
-    mask = replace(Voxels.fromImage(result.region(probability, label, cropped=True)), label=1)
+    mask = _mask(result, label, probability)
     colour = tuple(np.array(structure.colour) * (0.5 + probability / 2))
-    return Region(f"{structure.name}, at least {probability:.0%}", colour, mask.trimmed())
+    return Region(f"{structure.name}, at least {probability:.0%}", colour, mask)
 
 
 def _size(result: Any, label: int, name: str) -> str:
     rows = [row for row in result.slices if row.label == label]
     if len(rows) == 1:
-        area = rows[0].area
-        return f"{name}: {area.estimate:.0f} mm², 90% interval {area.low:.0f} to {area.high:.0f}."
+        text = _("{name}: {estimate:.0f} mm², 90% interval {low:.0f} to {high:.0f}.")
+        return text.format(name=name, **rows[0].area._asdict())
     estimate, low, high = np.array(result.volume(0.9, label)) / 1000
-    return f"{name}: {estimate:.3g} ml in {len(rows)} slices, 90% interval {low:.3g} to {high:.3g}."
+    text = _("{name}: {estimate:.3g} ml in {count} slices, 90% interval {low:.3g} to {high:.3g}.")
+    return text.format(name=name, estimate=estimate, count=len(rows), low=low, high=high)
 
 
 def _row(summary: Any, structure: Structure) -> dict[str, Any]:
@@ -103,10 +117,14 @@ def _histograms(result: Any, structures: dict[int, Structure]) -> Plot:
     series = []
     for label, structure in structures.items():
         intensities, inside, outside = result.histograms(label)
-        dark = np.array(structure.colour) * 0.4
-        series.append(Series(f"Inside {structure.name}", intensities, inside, structure.colour))
-        series.append(Series(f"Outside {structure.name}", intensities, outside, dark.tolist()))
-    return Plot("Class histograms", "Intensity", "Density", series)
+        name, colour = structure.name, np.array(structure.colour)
+        series += [
+            Series(_("Inside {name}").format(name=name), intensities, inside, colour.tolist()),
+            Series(
+                _("Outside {name}").format(name=name), intensities, outside, (0.4 * colour).tolist()
+            ),
+        ]
+    return Plot(_("Class histograms"), _("Intensity"), _("Density"), series)
 
 
 def _slices(result: Any, structures: dict[int, Structure]) -> Plot:
@@ -114,5 +132,7 @@ def _slices(result: Any, structures: dict[int, Structure]) -> Plot:
     for label, structure in structures.items():
         rows = [row for row in result.slices if row.label == label]
         numbers, widths = [r.index for r in rows], [r.uncertainty for r in rows]
-        series.append(Series(structure.name, numbers, widths, structure.colour, markers=True))
-    return Plot("Uncertainty per slice", "Slice", "Boundary uncertainty (mm)", series)
+        # A series is a node, and must not take the name of the user's curve.
+        name = _("Boundary of {name}").format(name=structure.name)
+        series.append(Series(name, numbers, widths, structure.colour, markers=True))
+    return Plot(_("Uncertainty per slice"), _("Slice"), _("Boundary uncertainty (mm)"), series)

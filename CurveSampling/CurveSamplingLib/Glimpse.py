@@ -1,4 +1,4 @@
-"""A quick look at the slice just edited, while a run of many contours is still under way."""
+"""A quick look at the slice just edited, warm-started, ahead of a run that takes a while."""
 
 from dataclasses import replace
 
@@ -8,20 +8,21 @@ import SimpleITK as sitk
 from imageconfidence.errors import InputError
 from imageconfidence.progress import Progress
 from ImageConfidenceLib.Grids import Grid
+from ImageConfidenceLib.Worker import Preview
 
 from .Findings import Findings
 from .Request import Request
-from .Sampling import sample
+from .Sampling import bandsOf, sample
 
 SAMPLES = 200
 
 
-def glimpse(request: Request, earlier: Findings, progress: Progress) -> sitk.Image | None:
-    """The earlier bands with the edited slice sampled anew, or None if no one slice was edited."""
+def glimpse(request: Request, earlier: Findings, progress: Progress, preview: Preview) -> bool:
+    """Preview the earlier bands with the edited slice sampled anew, if one slice was edited."""
     before, result = earlier.sampled.request, earlier.sampled.result
     names = [[structure.name for structure in each.structures] for each in (before, request)]
     if before.settings != request.settings or names[0] != names[1]:
-        return None
+        return False
     grid, axis = earlier.sampled.slab.whole, result.axis
 
     def sliceOf(points: np.ndarray) -> int:
@@ -30,7 +31,7 @@ def glimpse(request: Request, earlier: Findings, progress: Progress) -> sitk.Ima
     old, new = _marks(before), _marks(request)
     edited = {sliceOf((old | new)[key]) for key in old.keys() ^ new.keys()}
     if len(edited) != 1:
-        return None
+        return False
     (index,), structures = edited, []
     for label, structure in enumerate(request.structures, 1):
         rings = [c.ring for c in result.contours if (c.label, c.index) == (label, index)]
@@ -39,13 +40,17 @@ def glimpse(request: Request, earlier: Findings, progress: Progress) -> sitk.Ima
         structures.append(replace(structure, curves=tuple(curves), mask=None))
     plane = grid.points(index * (np.arange(3) == axis)), grid.normals[axis]
     settings = replace(request.settings, scope="current", samples=SAMPLES)
+    request = replace(request, structures=structures, plane=plane, settings=settings)
+
+    def show(bands: sitk.Image) -> None:
+        preview(_patched(earlier.bands, bands, axis))
+
     try:
-        quick = sample(
-            replace(request, structures=structures, plane=plane, settings=settings), progress
-        )
+        quick = sample(request, progress, show if len(result.contours) == 1 else None, result)
     except InputError:
-        return None  # the full run will say what is wrong, if anything is
-    return _patched(earlier.bands, quick.result.bands(cropped=True), axis)
+        return False  # the full run will say what is wrong, if anything is
+    show(bandsOf(quick.result))
+    return True
 
 
 def _marks(request: Request) -> dict[bytes, np.ndarray]:

@@ -10,16 +10,21 @@ from imageconfidence.errors import InputError
 from imageconfidence.progress import Progress, part, silent
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Markups import readPoints
-from ImageConfidenceLib.Outputs import Outputs, addParameterNode, recordedInput
-from ImageConfidenceLib.Tables import readTable, reliabilityPlot, removePlot, writePlot
-from ImageConfidenceLib.Views import jumpTo
+from ImageConfidenceLib.Messages import tr as _
+from ImageConfidenceLib.Outputs import Outputs
+from ImageConfidenceLib.ParameterSets import addParameterNode
+from ImageConfidenceLib.Plots import reliabilityPlot, removePlot, writePlot
+from ImageConfidenceLib.Records import record
+from ImageConfidenceLib.Tables import readTable
+from ImageConfidenceLib.Views import jumpTo, viewPlane, visibleViews
 from ImageConfidenceLib.Worker import Job, Preview, finish, runNow
 
 from .Accepting import Accepted, accept
 from .Display import MOST_CURVES, Display
 from .Findings import REVIEW_RANK, Findings, find
 from .Glimpse import glimpse
-from .Request import Settings, readRequest
+from .Recovery import recover
+from .Request import Request, Settings, readRequest
 from .Sampling import sample
 from .Training import Case, trainingJob
 
@@ -68,45 +73,43 @@ class CurveSamplingLogic:
         default). `constraints` are point lists and open curves. `view` is the slice node that
         gives the plane. `settings` are the fields of `Request.Settings`.
         """
-        job = self.job(volume, outlines, constraints, segments, view, Settings(**settings))
-        findings = runNow(job, progress)
+        request = readRequest(volume, outlines, segments, constraints, view, Settings(**settings))
+        findings = runNow(self.job(request), progress)
+        self.outputs.release([volume, *outlines, *constraints])
         finish(self.publish(findings))
+        finish(self.showSamples(self.rowsByNeed()[0]))
         self.display.show("bands")
         return findings.result
 
-    def job(
-        self,
-        volume: Node,
-        outlines: Sequence[Node],
-        constraints: Sequence[Node],
-        segments: Sequence[str] | None,
-        view: Node,
-        settings: Settings,
-        resume: bool = False,
-    ) -> Job:
-        """Read the scene now. The job runs on any thread, and its outcome goes to `publish`.
+    def job(self, request: Request, isEdit: bool = False) -> Job:
+        """The job runs on any thread, and its outcome goes to `publish`.
 
-        With `resume` the chains start from the last result, so the seed alone does not repeat it.
+        For an edit of the last run's inputs, the first previews start from that run. The result
+        never does, so that its inputs and seed repeat it.
         """
-        request = readRequest(volume, outlines, segments, constraints, view, settings)
-        self.outputs.release([volume, *outlines, *constraints])
-        earlier = self.findings if resume else None
+        earlier = self.findings if isEdit else None
 
         def job(progress: Progress, preview: Preview | None) -> Findings:
-            if preview and earlier and len(earlier.result.contours) > 1:
-                if (bands := glimpse(request, earlier, part(progress, 0, 0))) is not None:
-                    preview(bands)
-                preview = None  # which would show the contours one by one
-            start = earlier.sampled if earlier else None
-            return find(sample(request, progress, preview, start), progress)
+            if preview and earlier:
+                first, *others = earlier.result.contours
+                isSlow = others or first.roughness is None  # as it is under the paper's model
+                if (isSlow and glimpse(request, earlier, part(progress, 0, 0), preview)) or others:
+                    preview = None  # which would start over, and show the contours one by one
+            return find(sample(request, progress, preview), progress)
 
         return job
 
-    def publish(self, findings: Findings, row: int | None = None) -> Iterator[None]:
-        """Write the outputs in steps, with the best samples of a table row."""
+    def publish(self, findings: Findings) -> Iterator[None]:
+        """Write the outputs in steps, all but the sampled curves."""
         self.findings, self._suggestion = findings, -1
         yield from self.display.write(findings)
-        yield from self.showSamples(self.rowsByNeed()[0] if row is None else row)
+        self.outputs.sign(findings.record)
+
+    def recoveryJob(self, request: Request) -> Job:
+        """A scene file holds no samples. This draws them again; its outcome is `findings`."""
+        table = self.outputs.get("table")
+        made, saved = record(table), readTable(table)
+        return lambda progress, preview: recover(request, made, saved, progress)
 
     def showSamples(self, row: int, rank: int = 1) -> Iterator[None]:
         """In steps, show the samples from a rank of likelihood on, for a table row's slice."""
@@ -118,11 +121,10 @@ class CurveSamplingLogic:
         for contour in contours:
             name = findings.sampled.request.structures[contour.label - 1].name
             ranked = list(enumerate(contour.most_likely(rank - 1 + count), 1))[-count:]
-            curves += [curve for _, curve in ranked]
-            names += [f"{name} sample {number}" for number, _ in ranked]
+            curves += [curve for _rank, curve in ranked]
+            names += [f"{name} sample {number}" for number, _curve in ranked]
         yield from self.display.writeCurves(curves, names)
-        modes = {"modes": findings.modes} if findings.modes else {}
-        self.outputs.sign({**findings.sampled.request.record, **modes})
+        self.outputs.sign(findings.record, self.display.curveRoles())
 
     def modes(self, row: int) -> list[tuple[int, int, float]]:
         """`(contour, cluster, share)` for each mode of a table row's contours that have several."""
@@ -146,12 +148,21 @@ class CurveSamplingLogic:
         table = self.outputs.get("table")
         return np.argsort(readTable(table)[REVIEW_RANK]).tolist() if table else []
 
+    def rowsInView(self) -> list[int]:
+        """The table rows of the slice that a view shows face on."""
+        sampled = self._findings().sampled
+        grid, axis = sampled.slab.whole, sampled.result.axis
+        planes = map(viewPlane, visibleViews())
+        facing = [point for point, normal in planes if abs(normal @ grid.normals[axis]) > 0.9999]
+        shown = [round(grid.indices(point)[axis]) for point in facing[:1]]
+        return [row for row, summary in enumerate(sampled.result.slices) if summary.index in shown]
+
     def nextSuggestion(self) -> np.ndarray:
         """Mark and jump to the next place where a pin would help most."""
         node = self.outputs.get("suggestions")
         places = readPoints(node).positions if node else np.empty((0, 3))
         if len(places) == 0:
-            raise InputError("There is no suggested pin; sample first.")
+            raise InputError(_("There is no suggested pin; sample first."))
         self._suggestion = (self._suggestion + 1) % len(places)
         self.display.revealSuggestion(self._suggestion)
         jumpTo(places[self._suggestion])
@@ -160,10 +171,8 @@ class CurveSamplingLogic:
     def accept(self, segmentation: Node = None) -> Accepted:
         """Add the best estimate to a segmentation, or a new one. `.undo()` takes it back."""
         nested = self.outputs.get("segments")
-        if nested is None:
-            raise InputError("There is no result to accept; sample first.")
         self.outputs.release([segmentation])
-        return accept(nested, segmentation, recordedInput(nested, "volume"))
+        return accept(nested, segmentation)
 
     def train(
         self,
@@ -187,5 +196,5 @@ class CurveSamplingLogic:
 
     def _findings(self) -> Findings:
         if self.findings is None:
-            raise InputError("The samples are not in memory; sample again.")
+            raise InputError(_("The samples are not in memory; sample again."))
         return self.findings

@@ -6,16 +6,19 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-import slicer
 
 from imageconfidence import limits
 from imageconfidence.errors import InputError
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Markups import definedRows, readCurve, readPoints
-from ImageConfidenceLib.Outputs import describe
+from ImageConfidenceLib.Messages import refusal
+from ImageConfidenceLib.Messages import tr as _
+from ImageConfidenceLib.Records import describe
 from ImageConfidenceLib.Segments import readSegment, segmentIds
-from ImageConfidenceLib.Views import Plane, viewPlane
+from ImageConfidenceLib.Views import Plane, viewPlane, visibleViews
 from ImageConfidenceLib.Voxels import Voxels, readImage
+
+from .Outlines import fittedPlane
 
 SCOPES = ("current", "outlined", "whole")
 NAMED_MODELS = ("default", "paper")
@@ -33,9 +36,11 @@ class Settings:
 
     def __post_init__(self) -> None:
         if self.scope not in SCOPES:
-            raise InputError(f"The scope must be one of {', '.join(SCOPES)}.")
+            raise InputError(
+                _("The scope must be one of {choices}.").format(choices=", ".join(SCOPES))
+            )
         if not 0.5 < self.level < 1:
-            raise InputError("The level must lie between 0.5 and 1.")
+            raise InputError(_("The level must lie between 0.5 and 1."))
         limits.require_at_most(self.samples, limits.SAMPLES, "samples")
 
 
@@ -69,21 +74,21 @@ def readRequest(
     view: Node,
     settings: Settings,
 ) -> Request:
-    voxels = readImage(volume, "volume")
+    voxels = readImage(volume)
     structures = _structures(outlines, segments)
     pins, stretches = _constraints(constraints)
     if view is None and settings.scope == "current":
         view = _viewFacing(structures[0])
+    plane = viewPlane(view) if view else None
     record = {
         "volume": describe(volume),
         "outlines": [describe(node) for node in outlines],
         "structures": [structure.name for structure in structures],
         "constraints": [describe(node) for node in constraints],
         "pins": pins.tolist(),
-        "view": describe(view),
+        "plane": plane and [each.tolist() for each in plane],
         **asdict(settings),
     }
-    plane = viewPlane(view) if view else None
     return Request(volume.GetName(), voxels, structures, pins, stretches, plane, settings, record)
 
 
@@ -92,22 +97,17 @@ def structureName(curve: Node) -> str:
     return re.sub(r"_\d+$", "", curve.GetName())
 
 
-def fittedPlane(points: np.ndarray) -> Plane:
-    centre = points.mean(axis=0)
-    return centre, np.linalg.svd(points - centre, full_matrices=False)[2][-1]
-
-
 def _structures(outlines: Sequence[Node], segments: Sequence[str] | None) -> list[Structure]:
     if len(outlines) == 1 and outlines[0] and outlines[0].IsA("vtkMRMLSegmentationNode"):
         return _segmentStructures(outlines[0], segments)
     if not outlines or not all(n and n.IsA("vtkMRMLMarkupsClosedCurveNode") for n in outlines):
-        raise InputError("The outline must be closed curves or one segmentation.")
+        raise InputError(_("The outline must be closed curves or one segmentation."))
     named: dict[str, list[Node]] = {}
     for node in outlines:
         if len(definedRows(node)) < 3:
-            raise InputError(f"{node.GetName()} needs at least three points.")
+            raise refusal(node, _("{name} needs at least three points."))
         if len(readCurve(node)) < 3:
-            raise InputError(f"The points of {node.GetName()} lie on top of each other.")
+            raise refusal(node, _("The points of {name} lie on top of each other."))
         named.setdefault(structureName(node), []).append(node)
     return [
         Structure(name, _curveColour(nodes[0]), curves=tuple(map(readCurve, nodes)))
@@ -123,7 +123,7 @@ def _curveColour(node: Node) -> tuple[float, ...]:
 def _segmentStructures(node: Node, segments: Sequence[str] | None) -> list[Structure]:
     chosen = segmentIds(node) if segments is None else segments
     if not chosen:
-        raise InputError(f"Choose a segment of {node.GetName()}.")
+        raise refusal(node, _("Choose a segment of {name}."))
     structures = []
     for key in chosen:
         segmentId = node.GetSegmentation().GetSegmentIdBySegmentName(key)
@@ -139,10 +139,10 @@ def _constraints(nodes: Sequence[Node]) -> tuple[np.ndarray, list[np.ndarray]]:
     for node in nodes:
         isCurve = node.IsA("vtkMRMLMarkupsCurveNode") and not node.GetCurveClosed()
         if not isCurve and not node.IsA("vtkMRMLMarkupsFiducialNode"):
-            raise InputError(f"{node.GetName()} is neither a point list nor an open curve.")
+            raise refusal(node, _("{name} is neither a point list nor an open curve."))
         points = readPoints(node).positions
         if np.isnan(points).any():
-            raise InputError(f"{node.GetName()} is under a transform that cannot be inverted.")
+            raise refusal(node, _("{name} is under a transform that cannot be inverted."))
         if isCurve and len(points) > 1:
             stretches.append(readCurve(node))
         else:
@@ -152,10 +152,9 @@ def _constraints(nodes: Sequence[Node]) -> tuple[np.ndarray, list[np.ndarray]]:
 
 def _viewFacing(structure: Structure) -> Node:
     """The slice view most nearly parallel to a structure's curves, or else the first one."""
-    views = slicer.util.getNodesByClass("vtkMRMLSliceNode")
+    views = visibleViews()
     if not views:
-        raise InputError("There is no slice view to take the current slice from.")
-    views = [view for view in views if view.IsMappedInLayout()] or views
+        raise InputError(_("There is no slice view to take the current slice from."))
     if not structure.curves:
         return views[0]
     normal = fittedPlane(structure.curves[0])[1]

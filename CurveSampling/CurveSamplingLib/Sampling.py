@@ -8,14 +8,17 @@ import numpy as np
 import SimpleITK as sitk
 
 import imageconfidence
-from imageconfidence.curves.outlines import choose_axis
 from imageconfidence.errors import InputError
 from imageconfidence.progress import Progress, part
 from ImageConfidenceLib.Grids import Grid
+from ImageConfidenceLib.Messages import tr as _
 from ImageConfidenceLib.Voxels import Voxels
 
+from .Outlines import masksAsOutline, withoutSmallLoops
 from .Request import NAMED_MODELS, Request, Structure
 from .Slab import Slab, chooseSlab, sliceThickness
+
+_DOUBT = np.array([0, 2, 4, 5, 3, 1])  # by band value
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Sampled:
     request: Request  # cut down to what was sampled; a structure's label is its place, from 1
     slab: Slab
     result: Any  # of `sample_curves`
+    areApart: bool  # segments that share no voxel, and should not once accepted
     notes: list[str]
 
 
@@ -30,9 +34,9 @@ def sample(
     request: Request,
     progress: Progress,
     preview: Callable[[sitk.Image], None] | None = None,
-    start: Sampled | None = None,
+    start: Any = None,
 ) -> Sampled:
-    """`preview` receives provisional bands. `start` is an earlier run to resume from."""
+    """`preview` receives provisional bands. `start` is an earlier result to resume from."""
     settings, model = request.settings, request.settings.model
     if model not in NAMED_MODELS:
         model = imageconfidence.load_curve_model(model)
@@ -40,21 +44,19 @@ def sample(
     if settings.scope == "current":
         request = _onCurrentSlice(request)
     slab = chooseSlab(request, _extent(request), _flats(request))
-    notes = list(slab.notes)
-    axis = slab.axis
-    if request.structures[0].mask is None:
-        outline: Any = {n: list(s.curves) for n, s in enumerate(request.structures, 1)}
+    notes, axis, areApart = list(slab.notes), slab.axis, False
+    structures = dict(enumerate(request.structures, 1))
+    if request.structures[0].mask:
+        masks = _masks(request, slab, part(progress, 0, 0.02))
+        outline, axis, areApart = masksAsOutline(masks, slab.grid, axis)
+        note = _("{name} is empty here, so it has no region.")
+        notes += [note.format(name=s.name) for n, s in structures.items() if n not in masks]
     else:
-        labels = _labels(request, slab, part(progress, 0, 0.02))
-        outline = slab.grid.image(labels)
-        axis = choose_axis(outline, labels) if axis is None else axis
-        for label, structure in enumerate(request.structures, 1):
-            if not (labels == label).any():
-                notes.append(f"{structure.name} is empty here, so it has no region.")
+        outline = {n: list(map(withoutSmallLoops, s.curves)) for n, s in structures.items()}
     assert axis is not None
     image = _image(request.voxels, slab, axis, part(progress, 0.02, 0.05))
     if request.voxels.isColour and image.GetNumberOfComponentsPerPixel() == 1:
-        notes.append("The image is in colour, so its luminance was used.")
+        notes.append(_("The image is in colour, so its luminance was used."))
     result = imageconfidence.sample_curves(
         image,
         outline,
@@ -67,11 +69,20 @@ def sample(
         axis=axis,
         whole=settings.scope == "whole",
         length_weight=settings.lengthWeight,
-        start=start.result if start else None,
+        start=start,
         progress=part(progress, 0.05, 1),
-        preview=(lambda early: preview(early.bands(cropped=True))) if preview else None,
+        preview=(lambda early: preview(bandsOf(early))) if preview else None,
     )
-    return Sampled(request, slab, result, notes)
+    return Sampled(request, slab, result, areApart, notes)
+
+
+def bandsOf(result: Any) -> sitk.Image:
+    """Where structures meet or nest, each voxel shows the band that is most in doubt."""
+    first, *others = (result.bands(label, cropped=True) for label in result.labels)
+    values = sitk.GetArrayFromImage(first)
+    for other in map(sitk.GetArrayFromImage, others):
+        values = np.where(_DOUBT[other] > _DOUBT[values], other, values)
+    return Grid.of(first).image(values)
 
 
 def _image(voxels: Voxels, slab: Slab, axis: int, progress: Progress) -> sitk.Image:
@@ -92,7 +103,7 @@ def _hull(mask: Voxels) -> np.ndarray:
 def _extent(request: Request) -> np.ndarray:
     parts = [_hull(s.mask) if s.mask else np.vstack(s.curves) for s in request.structures]
     if not sum(map(len, parts)):
-        raise InputError(f"{request.structures[0].name} is empty.")
+        raise InputError(_("{name} is empty.").format(name=request.structures[0].name))
     points = np.vstack([*parts, request.pins, *request.stretches])
     if request.settings.scope != "current" or not request.plane or request.structures[0].curves:
         return points
@@ -123,35 +134,28 @@ def _onCurrentSlice(request: Request) -> Request:
     structures = [replace(s, curves=tuple(filter(isOn, s.curves))) for s in request.structures]
     structures = [s for s in structures if s.curves or s.mask]
     if not structures:
-        raise InputError("No outline lies on the current slice.")
+        raise InputError(_("No outline lies on the current slice."))
     pins = np.reshape(list(filter(isOn, request.pins)), (-1, 3))
     stretches = list(filter(isOn, request.stretches))
     return replace(request, structures=structures, pins=pins, stretches=stretches)
 
 
-def _labels(request: Request, slab: Slab, progress: Progress) -> np.ndarray:
-    labels = np.zeros(slab.grid.size[::-1], np.uint16)
+def _masks(request: Request, slab: Slab, progress: Progress) -> dict[int, sitk.Image]:
+    """The segments that are not empty, on the slab's grid."""
+    masks, isCurrent = {}, request.settings.scope == "current"
     for label, structure in enumerate(request.structures, 1):
         assert structure.mask is not None
-        mask = structure.mask.on(slab.grid, progress) > 0
-        if (other := labels[mask].max(initial=0)) and _overlap(request, other, label):
-            names = f"{request.structures[other - 1].name} and {structure.name}"
-            raise InputError(f"{names} overlap; sample them one at a time.")
-        labels[mask] = label
-    if request.settings.scope == "current":
-        assert slab.axis is not None
-        index = round(slab.grid.indices(_flats(request)[0].mean(axis=0))[slab.axis])
-        planes = np.moveaxis(labels, 2 - slab.axis, 0)
-        planes[np.arange(len(planes)) != index] = 0
-        if not labels.any():
-            raise InputError(f"{request.structures[0].name} is empty on the current slice.")
-    return labels
-
-
-def _overlap(request: Request, first: int, second: int) -> bool:
-    """Judged on the segments' own grid, because resampling can make neighbours share a voxel."""
-    one, other = (request.structures[label - 1].mask for label in (first, second))
-    assert one is not None
-    assert other is not None
-    grid: Grid = one.worldGrid()
-    return bool((one.on(grid) & other.on(grid)).any())
+        values = structure.mask.on(slab.grid, progress)
+        if isCurrent:
+            assert slab.axis is not None
+            index = round(slab.grid.indices(_flats(request)[0].mean(axis=0))[slab.axis])
+            planes = np.moveaxis(values, 2 - slab.axis, 0)
+            planes[np.arange(len(planes)) != index] = 0
+        if values.any():
+            masks[label] = Voxels(values, slab.grid.matrix, label=1).trimmed().image()
+    if not masks:
+        text = _("{name} covers no voxel of {volume}.")
+        if isCurrent:
+            text = _("{name} is empty on the current slice.")
+        raise InputError(text.format(name=request.structures[0].name, volume=request.volumeName))
+    return masks

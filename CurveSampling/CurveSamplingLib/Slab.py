@@ -6,8 +6,10 @@ import numpy as np
 
 from imageconfidence.errors import InputError
 from ImageConfidenceLib.Grids import Grid, squareAxes
+from ImageConfidenceLib.Messages import tr as _
 
-from .Request import Request, fittedPlane
+from .Outlines import fittedPlane
+from .Request import Request
 
 # A flat outline is in a voxel plane if it stays this close to it, in slices, ...
 IN_PLANE = 0.45
@@ -29,21 +31,26 @@ def chooseSlab(request: Request, outlined: np.ndarray, flats: list[np.ndarray]) 
     """`outlined` spans all that the block must hold. Each of `flats` must get a slice to itself."""
     whole, axis, notes = request.voxels.worldGrid(), None, []
     if not request.voxels.isRegular:
-        notes.append("The volume is sheared or warped, so it was resampled on a regular grid.")
+        notes.append(_("The volume is sheared or warped, so it was resampled on a regular grid."))
     if flats:
         normal = _commonNormal(flats, whole)
         axis, tilt = _nearestAxis(whole, normal)
         if not all(_inVoxelPlane(whole, axis, flat) for flat in flats):
             whole = _gridThrough(flats, normal, whole, axis)
-            place = f"is tilted {tilt:.0f}° against" if tilt >= 0.5 else "lies between"
-            notes.append(f"The outline {place} the voxel planes; it was sampled in its own plane.")
+            note = _("The outline lies between the voxel planes; it was sampled in its own plane.")
+            if tilt >= 0.5:
+                note = _(
+                    "The outline is tilted {tilt:.0f}° to the voxels, so its own plane was used."
+                )
+            notes.append(note.format(tilt=tilt))
     elif request.plane:
         axis, tilt = _nearestAxis(whole, request.plane[1])
         if tilt >= 0.5:
-            notes.append(f"Sampled in the nearest voxel planes, {tilt:.0f}° from the view.")
+            note = _("Sampled in the nearest voxel planes, {tilt:.0f}° from the view.")
+            notes.append(note.format(tilt=tilt))
     first, stop = whole.span(outlined, _margins(request, outlined, whole, axis))
     if (stop <= first).any():
-        raise InputError(f"The outline lies outside {request.volumeName}.")
+        raise InputError(_("The outline lies outside {volume}.").format(volume=request.volumeName))
     return Slab(whole, first, whole.box(first, stop), axis, notes)
 
 
@@ -61,10 +68,10 @@ def _commonNormal(flats: list[np.ndarray], grid: Grid) -> np.ndarray:
         return bool(np.ptp(points @ normal) <= sliceThickness(grid, normal))
 
     if not all(isFlat(flat, fittedPlane(flat)[1]) for flat in flats):
-        raise InputError("An outline is not flat; draw all its points on one slice.")
+        raise InputError(_("An outline is not flat; draw all its points on one slice."))
     normal = fittedPlane(max(flats, key=lambda flat: np.ptp(flat, axis=0).sum()))[1]
     if not all(isFlat(flat, normal) for flat in flats):
-        raise InputError("The outlines lie in different slice directions; sample them apart.")
+        raise InputError(_("The outlines lie in different slice directions; sample them apart."))
     return normal
 
 

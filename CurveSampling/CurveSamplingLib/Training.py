@@ -6,11 +6,13 @@ from typing import Any
 
 import imageconfidence
 from imageconfidence.errors import InputError
+from imageconfidence.files.atomic import require_writable
 from imageconfidence.progress import Progress, part
 from ImageConfidenceLib import Node
+from ImageConfidenceLib.Messages import tr as _
 from ImageConfidenceLib.Segments import readSegment, segmentName
 from ImageConfidenceLib.Voxels import Voxels, readImage
-from ImageConfidenceLib.Worker import Job, requireWritable
+from ImageConfidenceLib.Worker import Job
 
 Case = tuple[Node, Node, str]  # a volume, a segmentation, and the ID of the finished segment
 
@@ -18,17 +20,17 @@ Case = tuple[Node, Node, str]  # a volume, a segmentation, and the ID of the fin
 def trainingJob(cases: Sequence[Case], path: str | Path, overwrite: bool, **options: Any) -> Job:
     """`options` are those of `train_curve_model`."""
     if not cases:
-        raise InputError("Add at least one case.")
-    requireWritable(path, overwrite)
+        raise InputError(_("Add at least one case."))
+    require_writable(path, overwrite)
     read = [
-        (readImage(volume, "volume"), readSegment(node, segment), segmentName(node, segment))
+        (readImage(volume), readSegment(node, segment), segmentName(node, segment))
         for volume, node, segment in cases
     ]
 
     def job(progress: Progress, preview: Any) -> Any:
         images = [_case(*case, part(progress, 0, 0.02)) for case in read]
         model = imageconfidence.train_curve_model(images, progress=progress, **options)
-        progress(1.0, "Saving")
+        progress(1.0, _("Saving"))
         model.save(path, overwrite=overwrite)
         return model
 
@@ -39,5 +41,5 @@ def _case(image: Voxels, segment: Voxels, name: str, progress: Progress) -> tupl
     grid = image.worldGrid()
     mask = segment.trimmed().on(grid, progress)
     if not mask.any():
-        raise InputError(f"{name} is empty, or lies outside its volume.")
+        raise InputError(_("{name} is empty, or lies outside its volume.").format(name=name))
     return image.imageOn(grid, progress), grid.image(mask)

@@ -7,19 +7,20 @@ import numpy as np
 import SimpleITK as sitk
 import slicer
 
+from imageconfidence.registration.verdicts import VERDICT_COLOURS
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Fades import writeFade
 from ImageConfidenceLib.Markups import writePoints
+from ImageConfidenceLib.Messages import tr as _
 from ImageConfidenceLib.Outputs import Outputs
-from ImageConfidenceLib.Tables import removePlot, writePlot, writeSummary, writeTable
+from ImageConfidenceLib.Plots import removePlot, writePlot
+from ImageConfidenceLib.Tables import writeSummary, writeTable
 from ImageConfidenceLib.Views import hideLayer, setHeatColours, setLegend, showLayer
 from ImageConfidenceLib.Voxels import writeVolume
 
 from .Findings import Findings, Overview, Table
-from .Glyphs import VERDICT_COLOURS
 
 ARROW_COLOUR, FOLDING_COLOUR = (0.4, 0.8, 1.0), (1.0, 0.0, 1.0)
-MAP_TITLES = {"error": "Error (mm)", "bound": "Bound (mm)", "variance": "Variance (mm²)"}
 OVERVIEW_ROLES = ("map", "folding", "foldingColours", "segments")
 
 
@@ -117,8 +118,14 @@ class Display:
         values = sitk.GetArrayViewFromImage(image)
         values = values[np.isfinite(values)]
         top = float(np.percentile(values, 98)) if values.size else 1.0
-        node.GetDisplayNode().SetWindowLevelMinMax(0, top)
-        setLegend(node, MAP_TITLES[kind])
+        unit = 10 ** np.floor(np.log10(max(top, 1e-3) / 5))  # for five round steps in the legend
+        node.GetDisplayNode().SetWindowLevelMinMax(0, 5 * unit * np.ceil(top / 5 / unit))
+        titles = {
+            "error": _("Error (mm)"),
+            "bound": _("Bound (mm)"),
+            "variance": _("Variance (mm²)"),
+        }
+        setLegend(node, titles[kind])
 
 
 def styleTargets(node: Node) -> None:

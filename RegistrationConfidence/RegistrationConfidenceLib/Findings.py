@@ -16,7 +16,9 @@ from imageconfidence.registration.fiducials import fiducial_report, fit_rigid
 from imageconfidence.registration.summaries import summarise_segments
 from ImageConfidenceLib.Coordinates import toRas
 from ImageConfidenceLib.Markups import Points
-from ImageConfidenceLib.Tables import POSITION, Plot, Series, columnsOf, equalityLine
+from ImageConfidenceLib.Messages import tr as _
+from ImageConfidenceLib.Plots import Plot, Series, equalityLine
+from ImageConfidenceLib.Tables import POSITION, columnsOf
 from ImageConfidenceLib.Transforms import PointMap
 from ImageConfidenceLib.Voxels import Voxels
 
@@ -64,8 +66,8 @@ def find(matched: Matched, query: Query, progress: Progress) -> Findings:
     )
     notes = list(matched.notes)
     if matched.folding:
-        share = matched.folding.array.mean()
-        notes.append(f"The transform folds in {100 * share:.2g}% of the volume, marked in magenta.")
+        note = _("The transform folds in {percent:.2g}% of the volume, marked in magenta.")
+        notes.append(note.format(percent=100 * matched.folding.array.mean()))
     record = {**matched.record, **query.record}
     return _findings(matched.name, report, points, query, matched.voxelSize, notes, record)
 
@@ -73,13 +75,13 @@ def find(matched: Matched, query: Query, progress: Progress) -> Findings:
 def findFromFit(name: str, toMoving: PointMap | None, query: Query, record: dict) -> Findings:
     """Fitzpatrick's target error, for a rigid fit to the query's landmarks."""
     if query.pairs is None or query.points is None:
-        raise InputError("The landmark fit needs target points and both landmark lists.")
+        raise InputError(_("The landmark fit needs target points and both landmark lists."))
     placed = np.isfinite(np.hstack(query.pairs)).all(axis=1)
     fixed, moving = (points[placed] for points in query.pairs)
     fit = fit_rigid(fixed, moving)
     if toMoving and not np.allclose(toMoving(fixed), apply_matrix(fit, fixed), 0, SAME_FIT_MM):
         raise InputError(
-            "The transform is not the rigid fit of these landmarks; use another method."
+            _("The transform is not the rigid fit of these landmarks; use another method.")
         )
     targets = query.points.positions
     if query.space == "moving":
@@ -97,7 +99,7 @@ def survey(matched: Matched, query: Query, withMap: bool, progress: Progress) ->
         )
     masks = {}
     for name, segment in query.segments.items():
-        progress(0.7, "Reading the segments")
+        progress(0.7, _("Reading the segments"))
         mask = segment.trimmed()
         masks[name] = mask.image() if mask.array.size else sitk.Image(1, 1, 1, sitk.sitkUInt8)
     rows = summarise_segments(
@@ -105,6 +107,15 @@ def survey(matched: Matched, query: Query, withMap: bool, progress: Progress) ->
     )
     record = {**matched.record, **query.record}
     return Overview(matched.name, errorMap, settings.mapKind, matched.folding, titled(rows), record)
+
+
+def verdictNames() -> dict[str, str]:
+    return {
+        "pass": _("pass"),
+        "doubtful": _("doubtful"),
+        "fail": _("fail"),
+        "unknown": _("unknown"),
+    }
 
 
 def titled(rows: Sequence[dict[str, Any]]) -> Table:
@@ -133,12 +144,13 @@ def _findings(
     table |= {f"Offset {axis}": v.round(2) for axis, v in zip(POSITION, offsets.T, strict=True)}
     table |= _positionColumns(report.points)
     counts = Counter(row["verdict"] for row in rows)
-    tally = ", ".join(
-        f"{counts[v]} {v}" for v in ("pass", "doubtful", "fail", "unknown") if counts[v]
-    )
+    tally = ", ".join(f"{counts[v]} {word}" for v, word in verdictNames().items() if counts[v])
+    grades = {"strong": _("strong"), "weak": _("weak"), "unreliable": _("unreliable")}
     summary = [
-        f"At {100 * level:g}% confidence and {tolerance:g} mm tolerance: {tally or 'no points'}.",
-        f"Evidence: {report.grade}. {report.reason}",
+        _("At {percent:g}% confidence and {tolerance:g} mm tolerance: {tally}.").format(
+            percent=100 * level, tolerance=tolerance, tally=tally or _("no points")
+        ),
+        _("Evidence: {grade}. {reason}").format(grade=grades[report.grade], reason=report.reason),
         report.hint,
         *notes,
     ]
@@ -170,13 +182,13 @@ def _agreement(calibration: Any) -> Plot:
         e[calibration.used] for e in (calibration.measured, calibration.predicted)
     )
     series = [
-        equalityLine("Equal", float(np.max([*measured, *predicted, 1]))),
-        Series("Landmarks", measured, predicted, (0.1, 0.5, 0.9), line=False, markers=True),
+        equalityLine(_("Equal"), float(np.max([*measured, *predicted, 1]))),
+        Series(_("Landmark pairs"), measured, predicted, (0.1, 0.5, 0.9), line=False, markers=True),
     ]
     return Plot(
-        "Predicted against measured",
-        "Measured error (mm)",
-        "Predicted error (mm)",
+        _("Predicted against measured"),
+        _("Measured error (mm)"),
+        _("Predicted error (mm)"),
         series,
         legend=False,
     )

@@ -7,10 +7,9 @@ import numpy as np
 import vtk
 from vtkmodules.util import numpy_support
 
+from imageconfidence.registration.verdicts import VERDICT_COLOURS
 from ImageConfidenceLib.Coordinates import toRas
 
-# Told apart also with red-green colour blindness.
-VERDICT_COLOURS = {"pass": (0.1, 0.85, 0.65), "doubtful": (1.0, 0.8, 0.1), "fail": (1.0, 0.25, 0.2)}
 MOST_VERTICES = 300_000
 
 

@@ -9,8 +9,12 @@ from imageconfidence.errors import InputError
 from imageconfidence.progress import Progress, part, silent
 from imageconfidence.registration.ranking import rank_matches
 from ImageConfidenceLib import Node
-from ImageConfidenceLib.Outputs import Outputs, addParameterNode, describe
-from ImageConfidenceLib.Tables import exportTable, writePlot
+from ImageConfidenceLib.Messages import tr as _
+from ImageConfidenceLib.Outputs import Outputs
+from ImageConfidenceLib.ParameterSets import addParameterNode
+from ImageConfidenceLib.Plots import writePlot
+from ImageConfidenceLib.Records import describe
+from ImageConfidenceLib.Tables import exportTable
 from ImageConfidenceLib.Worker import Job, finish, runNow
 
 from .Display import OVERVIEW_ROLES, Display
@@ -186,7 +190,7 @@ class RegistrationConfidenceLogic:
         asked: QuerySettings,
     ) -> Job:
         if len(transforms) < 2:
-            raise InputError("Choose at least two transforms to rank.")
+            raise InputError(_("Choose at least two transforms to rank."))
         names = [node.GetName() for node in transforms]
         pairs = {
             name if names.count(name) == 1 else f"{name} ({node.GetID()})": readPair(
@@ -224,7 +228,7 @@ class RegistrationConfidenceLogic:
 
     def _matched(self) -> Matched:
         if self.matched is None:
-            raise InputError("No pair has been matched yet.")
+            raise InputError(_("No pair has been matched yet."))
         return self.matched
 
 

@@ -8,9 +8,11 @@ from imageconfidence.errors import InputError
 from imageconfidence.progress import Progress, part
 from imageconfidence.registration.prediction import match_pair
 from ImageConfidenceLib import Node
-from ImageConfidenceLib.Outputs import describe
+from ImageConfidenceLib.Messages import refusal
+from ImageConfidenceLib.Messages import tr as _
+from ImageConfidenceLib.Records import describe
 from ImageConfidenceLib.Segments import readSegment
-from ImageConfidenceLib.Transforms import PointMap, ancestors
+from ImageConfidenceLib.Transforms import PointMap
 from ImageConfidenceLib.Voxels import Voxels, readImage
 
 from .Registration import Registration, asTransform
@@ -57,26 +59,24 @@ def readPair(
     rivals: Sequence[Node] = (),
 ) -> Pair:
     registration, settings = Registration(transform, rivals), settings or MatchSettings()
-    fixedVoxels = readImage(fixed, "fixed volume")
-    if moving is None:
-        raise InputError("Choose a moving volume.")
-    movingVoxels = readImage(moving, "moving volume", registration.intoMovingSpace(moving))
+    if fixed is None or moving is None:
+        raise InputError(_("Choose a fixed and a moving volume."))
+    fixedVoxels = readImage(fixed)
+    movingVoxels = readImage(moving, registration.intoMovingSpace(moving))
     if fixed is moving:
-        raise InputError("The fixed and the moving volume are the same.")
+        raise InputError(_("The fixed and the moving volume are the same."))
     if registration.holds(fixed):
-        raise InputError(
-            f"{fixed.GetName()} is under the transform, so it is not the fixed volume."
-        )
+        raise refusal(fixed, _("{name} is under the transform, so it is not the fixed volume."))
     notes = [
-        f"{node.GetName()} is in colour; its luminance was used."
+        _("{name} is in colour; its luminance was used.").format(name=node.GetName())
         for node, voxels in ((fixed, fixedVoxels), (moving, movingVoxels))
         if voxels.isColour
     ]
-    if transform and not registration.holds(moving):
-        for parent in ancestors(moving)[:1]:
-            applied = parent in registration.appliedParents(moving)
-            how = "applied first" if applied else "left out, as another registration of it"
-            notes.append(f"{parent.GetName()}, which {moving.GetName()} is under, was {how}.")
+    if transform and not registration.holds(moving) and (parent := moving.GetParentTransformNode()):
+        note = _("{parent}, which {name} is under, was left out, as another registration of it.")
+        if parent in registration.appliedParents(moving):
+            note = _("{parent}, which {name} is under, was applied first.")
+        notes.append(note.format(parent=parent.GetName(), name=moving.GetName()))
     record = {
         "fixed": describe(fixed),
         "moving": describe(moving),
@@ -93,7 +93,7 @@ def matchPair(pair: Pair, progress: Progress) -> Matched:
     method, reading = pair.settings.method, part(progress, 0, 0.02)
     mask = pair.mask.trimmed() if pair.mask else None
     if mask and mask.array.size == 0:
-        raise InputError("The mask is empty.")
+        raise InputError(_("The mask is empty."))
     match = match_pair(
         pair.fixed.image(reading),
         pair.moving.image(reading),

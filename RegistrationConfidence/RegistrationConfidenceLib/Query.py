@@ -4,13 +4,15 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+import slicer
 
 from imageconfidence.errors import InputError
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Markups import Points
-from ImageConfidenceLib.Outputs import describe
+from ImageConfidenceLib.Messages import tr as _
+from ImageConfidenceLib.Records import describe
 from ImageConfidenceLib.Segments import readSegment, segmentIds, segmentName
-from ImageConfidenceLib.Views import Plane, nodesOfClass, viewPlane
+from ImageConfidenceLib.Views import Plane, viewPlane
 from ImageConfidenceLib.Voxels import Voxels
 
 from .Registration import Landmarks, Registration, namedInputs
@@ -52,13 +54,15 @@ def readQuery(
     """`fitted` says that the landmarks are meant to be those that the transform was fitted to."""
     registration = Registration(transform)
     if settings.space not in ("fixed", "moving"):
-        raise InputError("The points' space must be fixed or moving.")
+        raise InputError(_("The points' space must be fixed or moving."))
     placed, space = registration.points(points, settings.space) if points else (None, "fixed")
     pairs = None
     if landmarks:
         used = namedInputs(transform, "vtkMRMLMarkupsFiducialNode")
         if not fitted and any(node and node in used for node in landmarks):
-            raise InputError("The transform was fitted to these landmarks; calibrate with others.")
+            raise InputError(
+                _("The transform was fitted to these landmarks; calibrate with others.")
+            )
         placement = "unregistered" if fitted else settings.landmarksPlaced
         pairs = registration.landmarks(*landmarks, moving, placement)
     record = {
@@ -67,7 +71,7 @@ def readQuery(
         "segmentation": describe(segmentation),
         **asdict(settings),
     }
-    planes = [viewPlane(view) for view in nodesOfClass("vtkMRMLSliceNode")[:3]]
+    planes = [viewPlane(view) for view in slicer.util.getNodesByClass("vtkMRMLSliceNode")[:3]]
     segments = _segments(segmentation) if segmentation else {}
     return Query(placed, space, planes, pairs, segments, settings, record)
 

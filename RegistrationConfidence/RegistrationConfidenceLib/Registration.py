@@ -7,8 +7,11 @@ import numpy as np
 import SimpleITK as sitk
 
 from imageconfidence.errors import InputError
+from imageconfidence.files.labels import paired_rows
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Markups import Points, readPoints
+from ImageConfidenceLib.Messages import refusal
+from ImageConfidenceLib.Messages import tr as _
 from ImageConfidenceLib.Outputs import usersImages
 from ImageConfidenceLib.Transforms import PointMap, ancestors, toParents
 
@@ -45,7 +48,7 @@ class Registration:
 
     def __init__(self, transform: Node, rivals: Sequence[Node] = ()) -> None:
         if transform is not None and not transform.IsA("vtkMRMLTransformNode"):
-            raise InputError(f"{transform.GetName()} is not a transform.")
+            raise refusal(transform, _("{name} is not a transform."))
         self.transform = transform
         self._chain = [transform, *ancestors(transform)] if transform else []
         self._rivals = list(rivals)
@@ -80,27 +83,24 @@ class Registration:
     def landmarks(self, fixed: Node, moving: Node, volume: Node, placed: str) -> Landmarks:
         """Pair two lists. `volume` is the moving volume, and `placed` one of `PLACEMENTS`."""
         if fixed is None or moving is None or fixed is moving:
-            raise InputError("Landmarks need two point lists, one fixed and one moving.")
+            raise InputError(_("Landmarks need two point lists, one fixed and one moving."))
         if placed not in PLACEMENTS:
-            raise InputError(f"The placement must be one of {', '.join(PLACEMENTS)}.")
-        if placed == "automatic" and volume and self.holds(volume) and not self.holds(moving):
             raise InputError(
-                f"{volume.GetName()} is under the transform but {moving.GetName()} is not; "
-                "say whether those landmarks were placed on the registered or unregistered volume."
+                _("The placement must be one of {choices}.").format(choices=", ".join(PLACEMENTS))
             )
+        if placed == "automatic" and volume and self.holds(volume) and not self.holds(moving):
+            text = _(
+                "{volume} is under the transform but {points} is not; say whether those landmarks "
+                "were placed on the registered or unregistered volume."
+            )
+            raise InputError(text.format(volume=volume.GetName(), points=moving.GetName()))
         if placed == "registered" and not self.holds(moving):
             toMoving = toParents(ancestors(moving)).then(self.toMoving())
         else:
             toMoving = self.intoMovingSpace(moving)
         (labels, here), (others, there) = _rows(fixed, None), _rows(moving, toMoving)
-        if len(labels) != len(others):
-            raise InputError(
-                f"{fixed.GetName()} has {len(labels)} points, {moving.GetName()} has {len(others)}."
-            )
-        if len(set(labels)) == len(labels) and set(labels) == set(others):
-            rowOf = {label: row for row, label in enumerate(others)}
-            there = there[[rowOf[label] for label in labels]]
-        return Landmarks(labels, here, there)
+        rows = paired_rows(labels, others, (fixed.GetName(), moving.GetName()))
+        return Landmarks(labels, here, there[rows])
 
 
 def asTransform(toMoving: PointMap) -> sitk.Transform | PointMap:

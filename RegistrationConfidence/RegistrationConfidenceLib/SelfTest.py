@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from imageconfidence.registration.verdicts import VERDICT_COLOURS
 from ImageConfidenceLib.Tables import readTable
 
 from .Example import loadExample
-from .Glyphs import VERDICT_COLOURS
 from .Logic import RegistrationConfidenceLogic
 
 

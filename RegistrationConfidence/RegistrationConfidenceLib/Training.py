@@ -8,6 +8,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from imageconfidence.errors import InputError
+from imageconfidence.files.atomic import require_writable
 from imageconfidence.progress import Progress, part
 from imageconfidence.registration.models import save_model
 from imageconfidence.registration.training import (
@@ -16,8 +17,9 @@ from imageconfidence.registration.training import (
     train_from_landmarks,
 )
 from ImageConfidenceLib import Node
-from ImageConfidenceLib.Tables import Plot, reliabilityPlot
-from ImageConfidenceLib.Worker import Job, requireWritable
+from ImageConfidenceLib.Messages import tr as _
+from ImageConfidenceLib.Plots import Plot, reliabilityPlot
+from ImageConfidenceLib.Worker import Job
 
 from .Matching import Pair, readPair
 from .Registration import Landmarks, Registration, asTransform
@@ -37,8 +39,8 @@ def trainingJob(
     """`options` are those of `train_from_landmarks` or `train_by_simulation`."""
     cases = [Case(*case) for case in cases]
     if not cases:
-        raise InputError("Add at least one pair.")
-    requireWritable(path, overwrite)
+        raise InputError(_("Add at least one pair."))
+    require_writable(path, overwrite)
     pairs = [readPair(*case[:3]) for case in cases]
     landmarks = [_landmarks(case) for case in cases if byLandmarks]
 
@@ -59,7 +61,7 @@ def trainingJob(
         else:
             aligned = [_aligned(pair, reading) for pair in pairs]
             training = train_by_simulation(aligned, progress=progress, **options)
-        progress(1.0, "Saving")
+        progress(1.0, _("Saving"))
         save_model(training.model, path, overwrite)
         return training
 
@@ -81,5 +83,5 @@ def _aligned(pair: Pair, progress: Progress) -> tuple[sitk.Image, sitk.Image]:
     grid = pair.fixed.worldGrid()
     moving = pair.moving.through(pair.toMoving.inverted()).on(grid, progress)
     if np.isnan(moving).all():
-        raise InputError(f"Under {pair.name} the volumes do not overlap.")
+        raise InputError(_("Under {name} the volumes do not overlap.").format(name=pair.name))
     return pair.fixed.image(progress), grid.image(np.nan_to_num(moving, nan=np.nanmin(moving)))

@@ -1,23 +1,14 @@
 """Voxel grids in LPS."""
 
-from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 import SimpleITK as sitk
 
-from imageconfidence.images import apply_matrix, index_to_world
+from imageconfidence.images import Box
 
 
-@dataclass(frozen=True)
-class Grid:
-    matrix: np.ndarray  # homogeneous, from (i, j, k) to millimetres
-    size: tuple[int, ...]
-
-    @classmethod
-    def of(cls, image: sitk.Image) -> "Grid":
-        return cls(index_to_world(image), image.GetSize())
-
+class Grid(Box):
     @classmethod
     def around(cls, points: np.ndarray, axes: np.ndarray, anchor: np.ndarray) -> "Grid":
         """The smallest grid that holds the points, with a voxel centred on `anchor`.
@@ -47,16 +38,6 @@ class Grid:
     @property
     def isSheared(self) -> bool:
         return not np.allclose(self.directions.T @ self.directions, np.eye(3), atol=1e-3)
-
-    def indices(self, points: np.ndarray) -> np.ndarray:
-        return apply_matrix(np.linalg.inv(self.matrix), points)
-
-    def points(self, indices: np.ndarray) -> np.ndarray:
-        return apply_matrix(self.matrix, indices)
-
-    def holds(self, points: np.ndarray) -> np.ndarray:
-        index = self.indices(points)
-        return ((index >= -0.5) & (index <= np.array(self.size) - 0.5)).all(axis=-1)
 
     def lattice(self, count: int) -> np.ndarray:
         """`count` evenly spaced points along each axis, from the first voxel to the last."""

@@ -1,26 +1,16 @@
 """A module's output nodes: reused by a rerun, kept in one folder, and signed with their origin."""
 
-import json
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import slicer
 
-from imageconfidence import __version__
-
 from . import Node
+from .Records import RECORD_ATTRIBUTE, recordText
 
 ROLE_PREFIX = "output."
 NAME_ATTRIBUTE = "ImageConfidence.OutputName"
 FOLDER_ATTRIBUTE = "ImageConfidence.Folder"
-RECORD_ATTRIBUTE = "ImageConfidence.Record"
-
-
-def addParameterNode(moduleName: str) -> Node:
-    node = slicer.vtkMRMLScriptedModuleNode()
-    node.SetAttribute("ModuleName", moduleName)
-    node.SetName(slicer.mrmlScene.GenerateUniqueName(moduleName))
-    return slicer.mrmlScene.AddNode(node)
 
 
 def isOutput(node: Node) -> bool:
@@ -38,23 +28,6 @@ def usersImages() -> list[Node]:
     """Those of the user's volumes that are grey or colour images, and not labelmaps."""
     kinds = ("vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode")
     return [node for node in usersNodes(kinds[0]) if node.GetClassName() in kinds]
-
-
-def describe(node: Node) -> dict[str, str] | None:
-    """How a record names an input."""
-    return {"name": node.GetName(), "id": node.GetID()} if node else None
-
-
-def record(node: Node) -> dict[str, Any]:
-    """The inputs, settings, seed and version that an output was made with."""
-    return json.loads(node.GetAttribute(RECORD_ATTRIBUTE) or "{}")
-
-
-def recordedInput(node: Node, key: str) -> Node:
-    """The input that an output's record names under `key`, if it is still in the scene."""
-    named = record(node).get(key)
-    found = slicer.mrmlScene.GetNodeByID(named["id"]) if named else None
-    return found if found and describe(found) == named else None
 
 
 def removeNode(node: Node) -> None:
@@ -107,7 +80,7 @@ class Outputs:
         """The node to write a role's result to. `setUp` runs only on a new one."""
         node = self.writable(role)
         if node is None:
-            node = slicer.mrmlScene.AddNewNodeByClass(className, name)
+            node = _addQuietly(className, name)
             self.owner.SetNodeReferenceID(ROLE_PREFIX + role, node.GetID())
             if node.IsA("vtkMRMLDisplayableNode"):
                 node.CreateDefaultDisplayNodes()
@@ -139,7 +112,7 @@ class Outputs:
 
     def sign(self, content: Mapping[str, Any], roles: Iterable[str] | None = None) -> None:
         """Record how the nodes in these roles, or all of them, were made."""
-        text = json.dumps({**content, "version": __version__}, default=str)
+        text = recordText(content)
         for node in map(self.writable, self.roles() if roles is None else roles):
             if node:
                 node.SetAttribute(RECORD_ATTRIBUTE, text)
@@ -163,3 +136,16 @@ class Outputs:
             hierarchy.SetItemParent(item, folder)
         else:
             hierarchy.CreateItem(folder, node)
+
+
+def _addQuietly(className: str, name: str) -> Node:
+    """Slicer sends the next clicks to any new markups node, even in the middle of a drawing."""
+    selection = slicer.mrmlScene.GetNodeByID("vtkMRMLSelectionNodeSingleton")
+    if selection is None or not className.startswith("vtkMRMLMarkups"):
+        return slicer.mrmlScene.AddNewNodeByClass(className, name)
+    kind, active = selection.GetActivePlaceNodeClassName(), selection.GetActivePlaceNodeID()
+    with slicer.util.NodeModify(selection):
+        node = slicer.mrmlScene.AddNewNodeByClass(className, name)
+        selection.SetReferenceActivePlaceNodeClassName(kind)
+        selection.SetReferenceActivePlaceNodeID(active)
+    return node

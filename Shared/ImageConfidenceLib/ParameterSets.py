@@ -5,10 +5,16 @@ from collections.abc import Iterable
 import slicer
 
 from . import Node
-from .Outputs import Outputs, addParameterNode
-from .Views import nodesOfClass
+from .Outputs import Outputs
 
 ACTIVE_ATTRIBUTE = "ImageConfidence.Active"
+
+
+def addParameterNode(moduleName: str) -> Node:
+    node = slicer.vtkMRMLScriptedModuleNode()
+    node.SetAttribute("ModuleName", moduleName)
+    node.SetName(slicer.mrmlScene.GenerateUniqueName(moduleName))
+    return slicer.mrmlScene.AddNode(node)
 
 
 class ParameterSets:
@@ -17,7 +23,7 @@ class ParameterSets:
         self._placeholder: Node = None
 
     def all(self) -> list[Node]:
-        nodes = nodesOfClass("vtkMRMLScriptedModuleNode")
+        nodes = slicer.util.getNodesByClass("vtkMRMLScriptedModuleNode")
         return [node for node in nodes if node.GetAttribute("ModuleName") == self._moduleName]
 
     def preferred(self) -> Node:

@@ -14,6 +14,8 @@ from imageconfidence.errors import InputError
 from . import Node
 from .Coordinates import placementToLps, placementToRas
 from .Grids import Grid
+from .Messages import refusal
+from .Messages import tr as _
 from .Transforms import PointMap, toWorld
 from .Voxels import Voxels, imageDataFromArray
 
@@ -41,7 +43,7 @@ def readSegment(node: Node, segmentId: str, parents: PointMap | None = None) -> 
     segmentation = node.GetSegmentation()
     segment = segmentation.GetSegment(segmentId)
     if segment is None:
-        raise InputError(f"{node.GetName()} has no segment {segmentId}.")
+        raise InputError(_("{name} has no segment {id}.").format(name=node.GetName(), id=segmentId))
     if segment.GetRepresentation(LABELMAP) is None:
         # Converted in a copy, so that the user's segmentation gains no representation.
         scratch = slicer.vtkSegmentation()
@@ -85,7 +87,7 @@ def addSegment(node: Node, mask: Voxels, name: str, colour: Sequence[float]) -> 
     segmentation = node.GetSegmentation()
     segmentId = segmentation.GenerateUniqueSegmentID()
     if not segmentation.AddSegment(segment, segmentId):
-        raise InputError(f"{node.GetName()} cannot take a labelmap segment.")
+        raise refusal(node, _("{name} cannot take a labelmap segment."))
     segmentation.GetSegment(segmentId).SetTag(CHECKSUM_TAG, segmentChecksum(node, segmentId))
     return segmentId
 

@@ -1,8 +1,7 @@
-"""Table nodes, and the plots drawn from them."""
+"""Table nodes."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,8 @@ from imageconfidence.files.tables import write_csv
 
 from . import Node
 from .Coordinates import toLps
-from .Outputs import Outputs
+from .Messages import tr as _
+from .Views import jumpTo
 
 Columns = Mapping[str, Sequence[Any] | np.ndarray]
 
@@ -46,7 +46,7 @@ def readTable(node: Node) -> dict[str, list[Any]]:
 
 def exportTable(node: Node, path: str | Path, overwrite: bool) -> None:
     if node is None:
-        raise InputError("There is no such table to export.")
+        raise InputError(_("There is no such table to export."))
     columns = readTable(node)
     rows = zip(*columns.values(), strict=True)
     write_csv(path, (dict(zip(columns, row, strict=True)) for row in rows), overwrite)
@@ -56,6 +56,11 @@ def rowPosition(node: Node, row: int) -> np.ndarray:
     """In LPS; NaN if the row has none."""
     columns = map(node.GetTable().GetColumnByName, POSITION)
     return toLps([column.GetValue(row) if column else np.nan for column in columns])
+
+
+def jumpToRow(node: Node, row: int) -> None:
+    if np.isfinite(position := rowPosition(node, row)).all():
+        jumpTo(position)
 
 
 def writeSummary(node: Node, sentences: Sequence[str]) -> None:
@@ -82,70 +87,3 @@ def _column(values: Sequence[Any] | np.ndarray) -> Any:
             value = "yes" if value else "no"
         column.InsertNextValue("" if value is None else str(value))
     return column
-
-
-@dataclass(frozen=True)
-class Series:
-    name: str
-    x: Sequence[float] | np.ndarray
-    y: Sequence[float] | np.ndarray
-    colour: Sequence[float]
-    line: bool = True
-    markers: bool = False
-
-
-@dataclass(frozen=True)
-class Plot:
-    title: str
-    xTitle: str
-    yTitle: str
-    series: Sequence[Series]
-    legend: bool = True
-
-
-def equalityLine(name: str, top: float) -> Series:
-    return Series(name, (0, top), (0, top), (0.6, 0.6, 0.6))
-
-
-def reliabilityPlot(levels: np.ndarray, observed: np.ndarray) -> Plot:
-    measured = Series("Measured", levels, observed, (0.1, 0.5, 0.9), markers=True)
-    series = [equalityLine("Ideal", 1), measured]
-    return Plot(
-        "Reliability", "Nominal coverage", "Coverage of what was left out", series, legend=False
-    )
-
-
-def writePlot(outputs: Outputs, role: str, plot: Plot) -> Iterator[None]:
-    """In steps, write a chart node, with one series node and one table for each line."""
-    chart = outputs.ensure(role, "vtkMRMLPlotChartNode", plot.title)
-    seriesIds, roles = [], []
-    for number, series in enumerate(plot.series):
-        yield
-        tableRole, seriesRole = f"{role}.table{number}", f"{role}.series{number}"
-        roles += [tableRole, seriesRole]
-        name = f"{plot.title} - {series.name}"
-        table = outputs.ensure(tableRole, "vtkMRMLTableNode", name)
-        writeTable(table, {plot.xTitle: series.x, plot.yTitle: series.y})
-        node = outputs.ensure(seriesRole, "vtkMRMLPlotSeriesNode", series.name)
-        with slicer.util.NodeModify(node):
-            node.SetAndObserveTableNodeID(table.GetID())
-            node.SetPlotType(node.PlotTypeScatter)
-            node.SetXColumnName(plot.xTitle)
-            node.SetYColumnName(plot.yTitle)
-            node.SetColor(*series.colour[:3])
-            node.SetLineStyle(node.LineStyleSolid if series.line else node.LineStyleNone)
-            node.SetMarkerStyle(node.MarkerStyleCircle if series.markers else node.MarkerStyleNone)
-        seriesIds.append(node.GetID())
-    with slicer.util.NodeModify(chart):
-        chart.RemoveAllPlotSeriesNodeIDs()
-        for seriesId in seriesIds:
-            chart.AddAndObservePlotSeriesNodeID(seriesId)
-        chart.SetLegendVisibility(plot.legend)
-        chart.SetTitle(plot.title)
-        chart.SetXAxisTitle(plot.xTitle)
-        chart.SetYAxisTitle(plot.yTitle)
-    outputs.remove(*(r for r in outputs.roles() if r.startswith(role + ".") and r not in roles))
-
-
-def removePlot(outputs: Outputs, role: str) -> None:
-    outputs.remove(*(r for r in outputs.roles() if r == role or r.startswith(role + ".")))

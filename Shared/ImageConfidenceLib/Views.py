@@ -11,25 +11,27 @@ from .Coordinates import placementToLps, toRas
 Plane = tuple[np.ndarray, np.ndarray]  # a point on it and its unit normal
 
 
-def nodesOfClass(className: str) -> list[Node]:
-    return list(slicer.util.getNodesByClass(className))
-
-
 def viewPlane(sliceNode: Node) -> Plane:
     matrix = placementToLps(sliceNode.GetSliceToRAS())
     return matrix[:3, 3], matrix[:3, 2] / np.linalg.norm(matrix[:3, 2])
 
 
+def visibleViews() -> list[Node]:
+    """The slice nodes in the layout, or all of them where there is no layout."""
+    views = slicer.util.getNodesByClass("vtkMRMLSliceNode")
+    return [view for view in views if view.IsMappedInLayout()] or views
+
+
 def backgroundVolume() -> Node:
     """The volume that the first slice view shows, or None."""
-    composites = nodesOfClass("vtkMRMLSliceCompositeNode")
+    composites = slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
     shown = (composite.GetNodeReference("backgroundVolume") for composite in composites)
     return next(filter(None, shown), None)
 
 
 def showLayer(layer: str, node: Node, opacity: float | None = None) -> None:
     """Put a volume in the "Background", "Foreground" or "Label" layer of every slice view."""
-    for composite in nodesOfClass("vtkMRMLSliceCompositeNode"):
+    for composite in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
         if getattr(composite, f"Get{layer}VolumeID")() != node.GetID():
             getattr(composite, f"Set{layer}VolumeID")(node.GetID())
             if opacity is not None:
@@ -47,7 +49,7 @@ def showBackground(volume: Node, through: Sequence[float] | np.ndarray) -> None:
 
 def hideLayer(layer: str, node: Node) -> None:
     """Empty the layer wherever it shows this node."""
-    for composite in nodesOfClass("vtkMRMLSliceCompositeNode"):
+    for composite in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
         if node and getattr(composite, f"Get{layer}VolumeID")() == node.GetID():
             getattr(composite, f"Set{layer}VolumeID")(None)
             _wakeLegend(node)
@@ -56,7 +58,7 @@ def hideLayer(layer: str, node: Node) -> None:
 def jumpTo(point: Sequence[float] | np.ndarray) -> None:
     """Bring every slice view to an LPS point, panning only those in which it is out of sight."""
     ras = toRas(point)
-    for view in nodesOfClass("vtkMRMLSliceNode"):
+    for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
         toScreen = np.linalg.inv(slicer.util.arrayFromVTKMatrix(view.GetXYToRAS()))
         share = (toScreen @ [*ras, 1])[:2] / view.GetDimensions()[:2]
         inSight = ((share > 0.05) & (share < 0.95)).all()

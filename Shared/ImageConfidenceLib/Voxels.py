@@ -18,6 +18,8 @@ from imageconfidence.progress import Progress, silent
 from . import Node
 from .Coordinates import placementToLps, placementToRas
 from .Grids import Grid, squareAxes
+from .Messages import refusal
+from .Messages import tr as _
 from .Transforms import PointMap, toWorld
 
 
@@ -121,7 +123,7 @@ class Voxels:
         stored, fromWorld = self.storedGrid, self.warp.inverted()
         plane = np.indices((*shape[1:], 1)).reshape(3, -1).T[:, [1, 0, 2]]
         for k, layer in enumerate(result):
-            progress(k / len(result), "Resampling")
+            progress(k / len(result), _("Resampling"))
             points = fromWorld(grid.points(plane + np.array([0, 0, k])))
             inside = stored.holds(points)
             where = stored.indices(points[inside])[:, ::-1].T
@@ -134,7 +136,7 @@ def volumeVoxels(node: Node, parents: PointMap | None = None) -> Voxels:
     """The voxels of any volume node, by default under all its parent transforms."""
     imageData = node.GetImageData()
     if imageData is None or imageData.GetPointData().GetScalars() is None:
-        raise InputError(f"{node.GetName()} is empty.")
+        raise refusal(node, _("{name} is empty."))
     limits.require_at_most(
         imageData.GetNumberOfPoints(), limits.VOXELS, f"voxels in {node.GetName()}"
     )
@@ -143,15 +145,15 @@ def volumeVoxels(node: Node, parents: PointMap | None = None) -> Voxels:
     return Voxels.of(imageData, indexToRas, toWorld(node) if parents is None else parents)
 
 
-def readImage(node: Node, role: str, parents: PointMap | None = None) -> Voxels:
-    """The voxels of a grey or colour image. `role` names it in messages."""
+def readImage(node: Node, parents: PointMap | None = None) -> Voxels:
+    """The voxels of a grey or colour image."""
     if node is None or not node.IsA("vtkMRMLScalarVolumeNode"):
-        raise InputError(f"Choose a {role}.")
+        raise InputError(_("Choose a volume."))
     if node.IsA("vtkMRMLLabelMapVolumeNode"):
-        raise InputError(f"{node.GetName()} is a labelmap; the {role} must be an image.")
+        raise refusal(node, _("{name} is a labelmap; choose the image itself."))
     voxels = volumeVoxels(node, parents)
     if voxels.isColour and voxels.array.shape[3] not in (3, 4):
-        raise InputError(f"{node.GetName()} is neither a grey nor an RGB image.")
+        raise refusal(node, _("{name} is neither a grey nor an RGB image."))
     return voxels
 
 

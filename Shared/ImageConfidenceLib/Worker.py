@@ -3,10 +3,9 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
-from imageconfidence.errors import Cancelled, InputError
+from imageconfidence.errors import Cancelled
 from imageconfidence.progress import Progress
 
 Preview = Callable[[Any], None]
@@ -21,12 +20,6 @@ def runNow(job: Job, progress: Progress) -> Any:
 def finish(steps: Iterator[None]) -> None:
     """Take all the steps of a piece of scene work at once."""
     deque(steps, maxlen=0)
-
-
-def requireWritable(path: str | Path, overwrite: bool) -> None:
-    """Refuse before a long job, rather than when it saves."""
-    if Path(path).exists() and not overwrite:
-        raise InputError(f"{path} already exists; choose another name or allow overwriting.")
 
 
 class Worker:

@@ -1,6 +1,7 @@
 """Working a panel as a user does, from inside desktop Slicer."""
 
 import os
+import tempfile
 import time
 import unittest
 from pathlib import Path
@@ -28,6 +29,8 @@ def wait(until=None, seconds=0.1):
     timer.start(5)
     loop.exec_()
     timer.stop()
+    # The application's own loop does this all the time; one nested in a script never does.
+    qt.QCoreApplication.sendPostedEvents(None, qt.QEvent.DeferredDelete)
     assert until is None or reached, "timed out"
 
 
@@ -119,6 +122,15 @@ def picture(name):
         slicer.util.forceRenderAllViews()
         image = ctk.ctkWidgetsUtils.grabWidget(slicer.util.mainWindow())
         image.save(str(Path(folder) / f"{name}.png"))
+
+
+def save_and_reload(panel):
+    with tempfile.TemporaryDirectory(suffix="场景") as folder:
+        assert slicer.util.saveScene(f"{folder}/scene.mrb")
+        slicer.mrmlScene.Clear()
+        wait()
+        slicer.util.loadScene(f"{folder}/scene.mrb")
+    settle(panel)
 
 
 def node_ids():

@@ -17,6 +17,7 @@ from driver import (
     node_ids,
     open_panel,
     picture,
+    save_and_reload,
     settle,
     tick,
     view,
@@ -103,6 +104,7 @@ class Tutorial(Walk):
         assert column(panel, "Uncertainty (mm)")[0] < unpinned
         click(ui.showSamplesBox)
         ui.sampleSlider.value = 5
+        settle(panel)
         assert panel.logic.outputs.get("sample0").GetName() == "Outline sample 5"
         picture("curves-pins")
         click(ui.showSamplesBox)
@@ -125,6 +127,11 @@ class Tutorial(Walk):
         assert " ml " in ui.summaryLabel.text
         click_row(ui.table, 2)
         assert abs(view().sliceLogic().GetSliceOffset() - column(panel, "S (mm)")[2]) < 0.01
+        view().sliceLogic().SetSliceOffset(column(panel, "S (mm)")[4])
+        settle(panel)
+        assert ui.table.currentRow() == 4
+        shown = readPoints(panel.logic.outputs.get("sample0")).positions
+        assert np.allclose(shown[:, 2], column(panel, "S (mm)")[4], atol=0.01)
         click(ui.worstSliceButton)
         assert column(panel, "Review rank")[panel.review.row] == 1
         layout("FourUp")
@@ -184,16 +191,19 @@ class Tutorial(Walk):
                 panel,
                 np.column_stack([32 + 9 * np.cos(turns), 32.5 + 9 * np.sin(turns), 0 * turns]),
             )
-            click(panel.ui.liveBox)
-        box, areas = panel.ui.modeBox, []
-        assert box.count > 2
-        for index in (0, 1, 2, 0):
-            choose(box, box.itemText(index))
-            settle(panel)
-            assert box.currentIndex == index
-            areas.append(slicer.util.arrayFromVolume(panel.logic.outputs.get("probability")).sum())
-        assert len(set(areas)) == 3
-        assert areas[0] == areas[-1]
+            box = panel.ui.modeBox
+
+            def area(index):
+                choose(box, box.itemText(index))
+                settle(panel)
+                assert box.currentIndex == index
+                return slicer.util.arrayFromVolume(panel.logic.outputs.get("probability")).sum()
+
+            areas = [area(index) for index in range(3)]
+            assert len(set(areas)) == 3
+            save_and_reload(panel)
+        assert box.currentIndex == 2
+        assert [area(0), area(1)] == areas[:2]
 
 
 class Scenes(Walk):
@@ -204,19 +214,30 @@ class Scenes(Walk):
         panel.ui.seedBox.value = 5
         click(panel.ui.runButton)
         settle(panel)
-        summary = panel.ui.summaryLabel.text
-        with tempfile.TemporaryDirectory(suffix="场景") as folder:
-            assert slicer.util.saveScene(f"{folder}/scene.mrb")
-            slicer.mrmlScene.Clear()
-            wait()
-            slicer.util.loadScene(f"{folder}/scene.mrb")
-        settle(panel)
+        summary, contour = panel.ui.summaryLabel.text, panel.logic.findings.result.contours[0]
+        save_and_reload(panel)
         assert panel.ui.volumeSelector.currentNode().GetName() == "Zweites Bild ü"
         assert (panel.ui.seedBox.value, panel.ui.summaryLabel.text) == (5, summary)
         assert panel.ui.parameterSetSelector.nodeCount() == 1
         assert not panel.ui.statusLabel.visible
+        panel.ui.sampleSlider.value = 7
+        settle(panel)
+        shown = readPoints(panel.logic.outputs.get("sample0")).positions
+        assert np.allclose(shown, contour.most_likely(7)[-1], atol=1e-3)
         click(panel.ui.acceptButton)
         assert len(segmentIds(panel.parameters.target)) == 1
+
+    def test_a_result_that_arrives_during_a_drawing_takes_none_of_its_clicks(self):
+        panel, clicks = example(), clicksAround(PHANTOM.outline, index=SLICE + 3)
+        panel.parameters.showSamples = True
+        jumpTo(clicks[0])
+        panel.run()
+        panel.inputs.drawOutline()
+        for point in clicks:
+            click_in_view(point)
+            settle(panel)
+        assert panel.hasResult()
+        assert len(readPoints(panel.parameters.outline).positions) == len(clicks)
 
     def test_a_slider_changes_only_the_parameter_set_in_use(self):
         panel = example()
@@ -243,7 +264,7 @@ class Scenes(Walk):
         wait()
         assert "have changed" in panel.ui.statusLabel.text
 
-    def test_saving_the_scene_is_no_edit_of_a_segment(self):
+    def test_a_sampled_segment_is_saved_and_left_as_it_was(self):
         panel = example()
         node = segmentation(PHANTOM.outline)
         panel.ui.outlineSelector.setCurrentNode(node)
@@ -254,8 +275,14 @@ class Scenes(Walk):
         assert len(segmentIds(node)) == 2
         with tempfile.TemporaryDirectory() as folder:
             assert slicer.util.saveScene(f"{folder}/scene.mrb")
-        wait()
-        assert not panel.ui.statusLabel.visible
+            wait()
+            assert not panel.ui.statusLabel.visible, "saving is no edit"
+            assert not node.GetDisplayNode().GetVisibility2DFill(), "the fill hides the bands"
+            slicer.util.selectModule("Data")
+            assert node.GetDisplayNode().GetVisibility2DFill()
+            slicer.mrmlScene.Clear()  # of two segmentations, which must log no error
+            slicer.util.loadScene(f"{folder}/scene.mrb")
+        assert slicer.util.getNode("Segmentation").GetDisplayNode().GetVisibility2DFill()
 
     def test_bad_input_is_a_sentence_in_the_panel(self):
         panel, before = example(), node_ids()

@@ -18,9 +18,7 @@ def observers():
     return sum(str(node).count("vtkObserver (") for node in nodes)
 
 
-def one_round(panel):
-    panel.loadExample()
-    wait()
+def run_and_cancel(panel):
     click(panel.ui.runButton)
     settle(panel)
     assert panel.hasResult()
@@ -29,6 +27,12 @@ def one_round(panel):
     panel.cancel()
     settle(panel)
     assert node_ids() == before
+
+
+def one_round(panel):
+    panel.loadExample()
+    wait()
+    run_and_cancel(panel)
     panel.run()
     wait(seconds=0.03)
     slicer.mrmlScene.Clear()

@@ -18,6 +18,7 @@ from driver import (
     node_ids,
     open_panel,
     picture,
+    save_and_reload,
     settle,
     tick,
     view,
@@ -46,6 +47,26 @@ class Tutorial(Walk):
         assert table(panel)["Status"].count("ok") >= 10
         assert table(panel)["Label"] == readPoints(panel.parameters.points).labels
         assert not panel.ui.statusLabel.visible
+
+    def test_from_a_transform_that_names_nothing_with_the_views_elsewhere(self):
+        example = loadExample()
+        example.moving.SetAndObserveTransformNodeID(None)
+        for role in ("spatialRegistrationFixed", "spatialRegistrationMoving"):
+            example.transform.RemoveNodeReferenceIDs(role)
+        view().sliceLogic().SetSliceOffset(500)
+        panel = open_panel("RegistrationConfidence")
+        for fixed, moving in ((example.moving, example.fixed), (example.fixed, example.moving)):
+            panel.ui.fixedSelector.setCurrentNode(fixed)
+            wait()
+            assert panel.ui.movingSelector.currentNode() is moving
+        click(panel.ui.runButton)
+        settle(panel)
+        assert (
+            np.isclose(
+                table(panel)["S (mm)"], view().sliceLogic().GetSliceOffset(), atol=0.01
+            ).sum()
+            >= 10
+        )
 
     def test_the_tutorial(self):
         panel = open_panel("RegistrationConfidence")
@@ -111,16 +132,15 @@ class Tutorial(Walk):
         assert table(panel, "ranking")["Transform"] == ["Rigid", "Worse"]
         assert [ui.table.item(row, 1).text() for row in (0, 1)] == ["Rigid", "Worse"]
 
-        with tempfile.TemporaryDirectory() as folder:
-            summary = ui.summaryLabel.text
-            assert slicer.util.saveScene(f"{folder}/scene.mrb")
-            slicer.mrmlScene.Clear()
-            slicer.util.loadScene(f"{folder}/scene.mrb")
-        settle(panel)
+        summary = ui.summaryLabel.text
+        save_and_reload(panel)
         assert (ui.summaryLabel.text, ui.toleranceBox.value) == (summary, 5)
         assert ui.transformSelector.currentNode().GetName() == "Rigid"
         assert panel.logic.outputs.get("arrows.fade").GetLookupTable().GetRange()[0] < 0
         assert not ui.statusLabel.visible
+        ui.toleranceBox.value = 50
+        settle(panel)
+        assert set(table(panel)["Verdict"]) == {"pass"}
         panel.parameters.transform.Inverse()
         wait()
         assert "have changed" in ui.statusLabel.text

@@ -8,7 +8,9 @@ import slicer
 from CurveSamplingLib import CurveSamplingLogic
 from CurveSamplingLib.Example import clicksAround
 from imageconfidence import InputError
+from imageconfidence.curves.crossings import are_simple
 from imageconfidence.curves.phantoms import blob_volume
+from ImageConfidenceLib.Markups import readCurve
 from ImageConfidenceLib.Segments import segmentIds
 from ImageConfidenceLib.Tables import readSummary, readTable
 
@@ -196,6 +198,7 @@ def two_segments(overlapping):
     block.CopyInformation(PHANTOM.outline)
     corner = 50 if overlapping else 2
     block[corner : corner + 8, corner : corner + 8, SLICE : SLICE + 1] = 1
+    block[90, 7, SLICE] = 1  # a speck, as AI tools leave them
     if not overlapping:
         return nodes.segmentation(block + 2 * PHANTOM.outline)
     return nodes.segmentation(PHANTOM.outline, into=nodes.segmentation(block))
@@ -213,6 +216,29 @@ def test_only_the_chosen_segment_is_read_and_none_changes(image, overlapping):
     logic.accept(both)
     for each, mask in before.items():
         assert np.array_equal(nodes.segment_array(both, each, image), mask)
+
+
+def test_a_segment_inside_another_is_a_structure_of_its_own(image):
+    view, both = nodes.slice_view("Axial", CLICKS[0]), two_segments(overlapping=True)
+    alone = run(image, [both], segments=segmentIds(both)[:1], scope="current", view=view)
+    logic = run(image, [both], scope="current", view=view)
+    kept = logic.accept()
+    inner, outer = (nodes.segment_array(kept.segmentation, each, image) for each in kept.segments)
+    single = alone.accept()
+    expected = nodes.segment_array(single.segmentation, single.segments[0], image)
+    assert (inner ^ expected).sum() < 0.1 * expected.sum()
+    assert outer[SLICE, 50:58, 50:58].all(), "the outer structure has no hole"
+    own, shown = (nodes.values_at(each.outputs.get("bands"), PROBES) for each in (alone, logic))
+    assert np.mean(shown[own == 3] == 3) > 0.8, "the inner structure's bands show"
+
+
+def test_neighbouring_segments_share_no_voxel_once_accepted(image):
+    labels = sitk.Image(PHANTOM.truth)
+    labels[56:, :, :] *= 2
+    view = nodes.slice_view("Axial", CLICKS[0])
+    kept = run(image, [nodes.segmentation(labels)], scope="current", view=view).accept()
+    left, right = (nodes.segment_array(kept.segmentation, each, image) for each in kept.segments)
+    assert (left.any(), right.any(), (left & right).any()) == (True, True, False)
 
 
 def test_a_segment_stored_as_a_surface_is_read_without_changing_it(image):
@@ -234,6 +260,18 @@ def test_curves_named_alike_form_one_structure_and_others_their_own(image):
     table = readTable(run(image, list(curves)).outputs.get("table"))
     assert table["Structure"] == ["Gland", "Gland", "Node"]
     assert table["Slice"] == [SLICE - 3, SLICE, SLICE]
+
+
+@pytest.mark.parametrize("extra", ["crowded", "overshot"])
+def test_a_small_curl_in_the_spline_is_no_crossing(image, outline, extra):
+    step = CLICKS[1] - CLICKS[0]
+    clicks = {
+        "crowded": np.insert(CLICKS, 1, CLICKS[0] + 0.02 * step, axis=0),
+        "overshot": np.vstack([CLICKS, CLICKS[0] + 0.1 * step]),
+    }[extra]
+    curled = nodes.closed_curve(clicks)
+    assert not are_simple((readCurve(curled)[:, :2] @ [1, 1j])[None])
+    assert_alike(probability(run(image, [outline])), probability(run(image, [curled])), share=0.05)
 
 
 def test_a_curve_inside_another_is_a_hole_and_said_so(image, outline):
@@ -259,10 +297,10 @@ def refusals(image):
         ("No outline lies on the current", image, [curve], {"scope": "current", "view": view}),
         ("at least three points", image, [nodes.closed_curve(CLICKS[:2])], {}),
         ("outside Image", image, [nodes.closed_curve(np.add(CLICKS, (0, 0, 500)))], {}),
+        ("crosses itself", image, [nodes.closed_curve(CLICKS[[0, 1, 2, 7, 6, 5, 4, 3, 8, 9]])], {}),
         ("not flat", image, [nodes.closed_curve(bent)], {}),
         ("different slice directions", image, [curve, upright], {}),
         ("cross", image, [curve, nodes.closed_curve(np.add(CLICKS, (9, 0, 0)), "Outline_1")], {}),
-        ("overlap", image, [two_segments(overlapping=True)], {}),
         (f"slice {SLICE + 1}, which", image, [curve], {"constraints": [nodes.markups([gap])]}),
         ("cannot be read", image, [curve], {"model": "no such model.json"}),
         ("over the limit", image, [curve], {"samples": 10**9}),

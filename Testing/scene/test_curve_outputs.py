@@ -11,11 +11,13 @@ import imageconfidence
 from CurveSamplingLib import CurveSamplingLogic, Logic, SelfTest, loadExample
 from CurveSamplingLib.Example import clicksAround
 from CurveSamplingLib.History import History
+from CurveSamplingLib.Request import Settings, readRequest
 from imageconfidence import Cancelled, InputError
 from imageconfidence.curves.bands import BANDS
 from imageconfidence.curves.phantoms import blob_volume
+from imageconfidence.progress import silent
 from ImageConfidenceLib.Markups import readCurve, readPoints
-from ImageConfidenceLib.Outputs import record
+from ImageConfidenceLib.Records import record
 from ImageConfidenceLib.Segments import segmentIds, segmentName
 from ImageConfidenceLib.Tables import readSummary, readTable, rowPosition
 from ImageConfidenceLib.Worker import finish, runNow
@@ -171,6 +173,33 @@ def test_results_and_their_record_survive_a_scene_file(example, tmp_path):
     assert nodes.node_ids() == before
 
 
+@pytest.mark.parametrize("model", ["default", "paper"])
+def test_an_edited_runs_samples_are_drawn_again_from_a_scene_file(example, tmp_path, model):
+    def request(pin):
+        volume, outline = map(slicer.util.getNode, ("Phantom", "Outline"))
+        view = slicer.util.getNodesByClass("vtkMRMLSliceNode")[0]
+        settings = Settings("current", model, samples=100)
+        return readRequest(volume, [outline], None, [nodes.markups(pin)], view, settings)
+
+    index = PHANTOM.image.TransformPhysicalPointToIndex(readCurve(example[1])[0].tolist())[2]
+    logic, pins, previews = CurveSamplingLogic(), clicksAround(PHANTOM.truth, 2, index), []
+    for pin in pins:
+        finish(logic.publish(logic.job(request(pin), isEdit=True)(silent, previews.append)))
+    assert previews
+    curves = logic.findings.result.contours[0].curves
+    slicer.util.getNodesByClass("vtkMRMLSliceNode")[0].SetSliceOffset(99)
+    nodes.save_and_reload(tmp_path)
+
+    logic = CurveSamplingLogic(slicer.util.getNode("CurveSampling"))
+    recovered = runNow(logic.recoveryJob(request(pins[-1])), silent)
+    assert np.allclose(recovered.result.contours[0].curves, curves, atol=1e-3)
+    slicer.util.getNode("Phantom").SetOrigin(
+        np.add(slicer.util.getNode("Phantom").GetOrigin(), (9, 0, 0))
+    )
+    with pytest.raises(InputError, match="cannot be restored"):
+        runNow(logic.recoveryJob(request(pins[-1])), silent)
+
+
 def test_accepting_can_be_undone_but_never_over_an_edit(example, logic):
     before = nodes.node_ids()
     logic.accept().undo()
@@ -222,9 +251,9 @@ def test_flipping_through_samples_and_modes(logic):
     finish(logic.showSamples(0, rank=20))
     shown = readPoints(logic.outputs.get("sample0")).positions
     assert np.allclose(shown, contour.most_likely(20)[-1], atol=1e-3)
-    finish(logic.publish(runNow(logic.modeJob({0: 0}), lambda *_: None)))
+    finish(logic.publish(runNow(logic.modeJob({0: 0}), silent)))
     assert len(logic.findings.result.curves) == len(contour.clusters[0].members)
-    assert record(logic.outputs.get("bands"))["modes"] == {"0": 0}
+    assert record(logic.outputs.get("bands"))["modes"] == [[0, 0]]
 
 
 def test_pin_edits_are_undone_in_turn():
@@ -275,9 +304,10 @@ def test_a_new_pin_shows_on_its_slice_before_the_whole_structure_is_done(example
         raise Cancelled
 
     settings = logic.findings.sampled.request.settings
-    job = logic.job(volume, segments, [nodes.markups(pin)], None, None, settings, resume=True)
+    request = readRequest(volume, segments, None, [nodes.markups(pin)], None, settings)
+    job = logic.job(request, isEdit=True)
     with pytest.raises(Cancelled):
-        job(lambda *_: None, stop)
+        job(silent, stop)
     across = pin + np.outer(np.arange(-8, 8, 0.8), (1, 0, 0))
     for height, changes in ((0, True), (-5, False)):
         probes = across + np.array([0, 0, height])

@@ -316,7 +316,7 @@ def test_bad_input_is_named_and_changes_nothing(pair):
         ("Labels is a labelmap", (labels, moving, transform), {}),
         ("are the same", (fixed, fixed, transform), {}),
         ("Under is under the transform", (under, moving, transform), {}),
-        ("Choose a moving volume", (fixed, None, transform), {}),
+        ("and a moving volume", (fixed, None, transform), {}),
         ("has 24 points", pair, {"landmarks": (points, few)}),
         ("fitted to these landmarks", pair, {"landmarks": (points, fitted)}),
         ("confidence level", pair, {"level": 95}),

@@ -10,7 +10,7 @@ import slicer
 
 from ImageConfidenceLib.Fades import restoreFades
 from ImageConfidenceLib.Markups import readPoints
-from ImageConfidenceLib.Outputs import record
+from ImageConfidenceLib.Records import record
 from ImageConfidenceLib.Segments import segmentIds
 from ImageConfidenceLib.Tables import readTable, rowPosition
 from RegistrationConfidenceLib import Logic, RegistrationConfidenceLogic, SelfTest

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from typing import Any, ClassVar, NamedTuple
 
+import slicer
 from slicer.i18n import tr as _
 
 from ImageConfidenceLib import Node
+from ImageConfidenceLib.Fills import hideFill, restoreFills
 from ImageConfidenceLib.Fingerprints import fileFingerprint, fingerprint
 from ImageConfidenceLib.Markups import definedRows
 from ImageConfidenceLib.Widgets.Controls import isDragging
@@ -15,7 +17,7 @@ from ImageConfidenceLib.Widgets.Runner import Task
 from ..Example import loadExample
 from ..History import History
 from ..Logic import CurveSamplingLogic
-from ..Request import Settings, structureName
+from ..Request import Request, Settings, readRequest, structureName
 from .Inputs import InputsSection
 from .Parameters import Model, Parameters, Scope, Shown
 from .Review import ReviewSection
@@ -36,6 +38,7 @@ class CurveSamplingPanel(Panel):
     def __init__(self, host: Any) -> None:
         super().__init__(host)
         self.history = History()
+        self._hasTriedRecovery = False
         self.inputs = InputsSection(self)
         self.review = ReviewSection(self)
         self.training = CurveTrainingSection(self)
@@ -46,11 +49,9 @@ class CurveSamplingPanel(Panel):
         self.inputs.setConstraints([])
         self.seenState = self.state()
 
-    def setParameterNode(self, node: Node) -> None:
-        if self.parameters is None or self.parameters.parameterNode is not node:
-            self.history.clear()
-            self.inputs.knownOutline = self.parametersType(node).outline if node else None
-        super().setParameterNode(node)
+    def parametersChanged(self) -> None:
+        self.history.clear()
+        self.inputs.knownOutline, self._hasTriedRecovery = self.parameters.outline, False
 
     def inputNodes(self) -> list[Node]:
         return [self.parameters.volume, *self.inputs.outlines(), *self.inputs.constraints()]
@@ -83,23 +84,15 @@ class CurveSamplingPanel(Panel):
     def fillDefaults(self) -> None:
         self.inputs.fillDefaults()
 
-    def run(self, resume: bool = False) -> None:
+    def run(self, isEdit: bool = False) -> None:
         given, logic, state = self.parameters, self.logic, self.state()
-        job = logic.job(
-            given.volume,
-            _filled(self.inputs.outlines()),
-            _filled(self.inputs.constraints()),
-            self.inputs.parts() if self.inputs.isSegmented else None,
-            given.view,
-            state.settings,
-            resume,
-        )
-        name = given.volume.GetName()
+        job, name = logic.job(self._request(), isEdit), given.volume.GetName()
+        logic.outputs.release(self.inputNodes())
 
         def publish(findings: Any) -> Iterator[None]:
             yield from logic.publish(findings)
             self.shownState = state
-            self.review.resultChanged()
+            yield from self.review.resultChanged()
 
         def preview(bands: Any) -> None:
             if given.shown is Shown.bands:
@@ -118,11 +111,18 @@ class CurveSamplingPanel(Panel):
         isSame = self.seenState is not None and self.seenState.subject == self.state().subject
         # Choosing among segments starts nothing, since a whole one takes a while.
         if not self.inputs.isSegmented or (isSame and (self.hasResult() or self.runner.isBusy)):
-            self.run(resume=isSame)
+            self.run(isEdit=isSame)
         return True
 
     def runAbandoned(self) -> None:
         self.logic.display.withdrawPreview()
+
+    def exit(self) -> None:
+        super().exit()
+        restoreFills()
+
+    def watchedNodes(self) -> list[Node]:
+        return [*self.inputNodes(), *slicer.util.getNodesByClass("vtkMRMLSliceNode")]
 
     def update(self) -> None:
         if self.parameters:
@@ -132,7 +132,12 @@ class CurveSamplingPanel(Panel):
         super().update()
 
     def refresh(self) -> None:
+        self._recoverSamples()
         ui, given = self.ui, self.parameters
+        isOverlaid = (
+            self.inputs.isSegmented and self.hasResult() and given.shown is not Shown.nothing
+        )
+        hideFill(given.outline if isOverlaid else None)
         ui.viewSelector.enabled = self.inputs.isSegmented or given.scope is Scope.current
         ui.roughnessBox.enabled = given.model is not Model.paper
         ui.lengthWeightBox.enabled = given.model is not Model.default
@@ -140,6 +145,29 @@ class CurveSamplingPanel(Panel):
         self.hideOutputs(ui.volumeSelector, ui.outlineSelector, ui.targetSelector)
         for section in (self.inputs, self.review, self.training):
             section.refresh()
+
+    def _request(self) -> Request:
+        given, inputs = self.parameters, self.inputs
+        outlines, constraints = _filled(inputs.outlines()), _filled(inputs.constraints())
+        segments = inputs.parts() if inputs.isSegmented else None
+        return readRequest(
+            given.volume, outlines, segments, constraints, given.view, given.settings()
+        )
+
+    def _recoverSamples(self) -> None:
+        """Once for a result that came from a scene file, as long as its inputs are the same."""
+        logic = self.logic
+        if logic.findings or self._hasTriedRecovery or self.runner.isBusy or not self.hasResult():
+            return
+        if self.missing() or self.state() != self.shownState:
+            return
+        self._hasTriedRecovery = True
+
+        def adopt(findings: Any) -> Iterator[None]:
+            logic.findings = findings
+            yield from self.review.resultChanged()
+
+        self.attempt(lambda: self.runner.start(Task(logic.recoveryJob(self._request()), adopt)))
 
 
 def _filled(nodes: list[Node]) -> list[Node]:

@@ -1,18 +1,16 @@
 """The Results section: looking through a result, and accepting it."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
-import numpy as np
 import qt
 from slicer.i18n import tr as _
 
 from imageconfidence.curves.bands import BANDS
-from ImageConfidenceLib.Tables import readSummary, rowPosition
-from ImageConfidenceLib.Views import jumpTo
+from ImageConfidenceLib.Tables import jumpToRow, readSummary
 from ImageConfidenceLib.Widgets.Controls import legend, showChart
 from ImageConfidenceLib.Widgets.ResultTable import ResultTable
-from ImageConfidenceLib.Worker import finish
 
 from .Parameters import Shown
 
@@ -25,7 +23,10 @@ class ReviewSection:
         self.row = 0
         self._visited = -1
         self._modes: list[tuple[int, int] | None] = []
-        ui.legendLabel.text = legend((band.name, band.colour) for band in BANDS)
+        ends = pairwise([*(100 * band.lowest for band in BANDS), 100])
+        ranges = [f"{low:g}-{high:g}%" for low, high in ends]
+        colours = legend(zip(ranges, (band.colour for band in BANDS), strict=True))
+        ui.legendLabel.text = _("Inside: {colours}").format(colours=colours)
         plots = qt.QMenu(ui.plotButton)
         for role, title in (
             ("histograms", _("Class histograms")),
@@ -37,16 +38,16 @@ class ReviewSection:
         panel.connect(ui.nextPinButton.clicked, self.nextPin)
         panel.connect(ui.worstSliceButton.clicked, self.nextWorstSlice)
         panel.connect(ui.shownBox.activated, self.show)
-        panel.connect(ui.showSamplesBox.clicked, self.show)
+        panel.connect(ui.showSamplesBox.clicked, self.toggleSamples)
         panel.connect(ui.modeBox.activated, self.chooseMode)
         panel.connect(ui.sampleSlider.valueChanged, self.flipSample)
         panel.connect(ui.acceptButton.clicked, self.accept)
         panel.connect(ui.undoButton.clicked, panel.history.undo)
 
-    def resultChanged(self) -> None:
-        self.row, self._visited = self.panel.logic.rowsByNeed()[0], -1
-        self._listModes()
-        self.show()
+    def resultChanged(self) -> Iterator[None]:
+        logic, self._visited = self.panel.logic, -1
+        self.row = (logic.rowsInView() or logic.rowsByNeed())[0]
+        return self._rowChanged()
 
     def show(self) -> None:
         parameters = self.panel.parameters
@@ -59,14 +60,9 @@ class ReviewSection:
     def visit(self, row: int) -> None:
         """Jump to a row's slice, and show its samples and modes."""
         logic, self.row = self.panel.logic, row
-        position = rowPosition(logic.outputs.get("table"), row)
-        if np.isfinite(position).all():
-            jumpTo(position)
-        self.ui.table.selectRow(row)
-        if logic.findings and not self.panel.runner.isBusy:
-            finish(logic.showSamples(row))
-            self._listModes()
-            self.show()
+        jumpToRow(logic.outputs.get("table"), row)
+        if logic.findings:
+            self.panel.runner.write(self._rowChanged())
 
     def nextPin(self) -> None:
         self.panel.logic.nextSuggestion()
@@ -79,8 +75,10 @@ class ReviewSection:
 
     def flipSample(self) -> None:
         self.panel.parameters.showSamples = True
-        finish(self.panel.logic.showSamples(self.row, int(self.ui.sampleSlider.value)))
-        self.show()
+        self.toggleSamples()
+
+    def toggleSamples(self) -> None:
+        self.panel.runner.write(self._showSamples())
 
     def chooseMode(self) -> None:
         logic, choice = self.panel.logic, self._modes[self.ui.modeBox.currentIndex]
@@ -88,9 +86,8 @@ class ReviewSection:
         modes = {c: k for c, k in logic.findings.modes.items() if choice or c not in here}
 
         def publish(findings: Any) -> Iterator[None]:
-            yield from logic.publish(findings, self.row)
-            self._listModes()
-            self.show()
+            yield from logic.publish(findings)
+            yield from self._rowChanged()
 
         self.panel.startAside(logic.modeJob(modes | dict([choice] if choice else [])), publish)
 
@@ -104,15 +101,17 @@ class ReviewSection:
         ui, logic, history = self.ui, self.panel.logic, self.panel.history
         table, isBusy = logic.outputs.get("table"), self.panel.runner.isBusy
         self._rows.show(table)
+        if logic.findings and not isBusy:
+            self._followView()
         ui.summaryLabel.text = "\n".join(readSummary(table)) if table else _("No result yet.")
         for widget in (ui.shownBox, ui.showSamplesBox, ui.plotButton, ui.worstSliceButton):
             widget.enabled = table is not None
-        ui.legendLabel.visible = self.panel.parameters.shown is Shown.bands
+        ui.legendLabel.visible = table is not None and self.panel.parameters.shown is Shown.bands
         ui.nextPinButton.enabled = logic.outputs.get("suggestions") is not None
         ui.acceptButton.enabled = table is not None and not isBusy
         ui.acceptButton.text = _("Accept") if table else _("Sample first")
-        ui.sampleSlider.enabled = logic.findings is not None and not isBusy
-        ui.modeBox.enabled = ui.sampleSlider.enabled and len(self._modes) > 1
+        ui.sampleSlider.enabled = logic.findings is not None
+        ui.modeBox.enabled = ui.sampleSlider.enabled and len(self._modes) > 1 and not isBusy
         ui.undoButton.enabled = bool(history.last)
         ui.undoButton.text = _("Undo {what}").format(what=history.last).strip()
 
@@ -132,3 +131,22 @@ class ReviewSection:
         ui.sampleSlider.maximum = findings.sampled.request.settings.samples
         ui.sampleSlider.value = 1
         ui.sampleSlider.blockSignals(blocked)
+
+    def _followView(self) -> None:
+        rows = self.panel.logic.rowsInView()
+        if rows and self.row not in rows:
+            self.row = rows[0]
+            self.panel.runner.write(self._rowChanged())
+        if self.ui.table.currentRow() != self.row:
+            self.ui.table.selectRow(self.row)
+
+    def _rowChanged(self) -> Iterator[None]:
+        self._listModes()
+        return self._showSamples()
+
+    def _showSamples(self) -> Iterator[None]:
+        """Their nodes are the dearest to make, so they wait until they are first asked for."""
+        logic = self.panel.logic
+        if logic.findings and (self.panel.parameters.showSamples or logic.display.curveRoles()):
+            yield from logic.showSamples(self.row, int(self.ui.sampleSlider.value))
+        self.show()

@@ -2,17 +2,16 @@
 
 from typing import Any
 
-import numpy as np
 from slicer.i18n import tr as _
 
+from imageconfidence.registration.verdicts import VERDICT_COLOURS
 from ImageConfidenceLib import Node
-from ImageConfidenceLib.Tables import readSummary, rowPosition
-from ImageConfidenceLib.Views import jumpTo
+from ImageConfidenceLib.Tables import jumpToRow, readSummary
 from ImageConfidenceLib.Widgets.Controls import askForNewFile, legend, showChart
 from ImageConfidenceLib.Widgets.ResultTable import ResultTable
 
 from ..Display import ARROW_COLOUR
-from ..Glyphs import VERDICT_COLOURS
+from ..Findings import verdictNames
 
 TABLES = ("points", "landmarks", "segments", "ranking")  # in the order of the table box
 
@@ -21,13 +20,12 @@ class ReviewSection:
     def __init__(self, panel: Any) -> None:
         self.panel, self.ui = panel, panel.ui
         ui = self.ui
-        self._rows = ResultTable(ui.table)
-        names = _("pass"), _("doubtful"), _("fail"), _("predicted offset")
-        ui.legendLabel.text = legend(
-            zip(names, [*VERDICT_COLOURS.values(), ARROW_COLOUR], strict=True)
-        )
-        panel.connect(ui.table.clicked, lambda: self.visit(ui.table.currentIndex().row()))
+        self._rows, self._awaited = ResultTable(ui.table), ""
+        verdicts = [(verdictNames()[verdict], rgb) for verdict, rgb in VERDICT_COLOURS.items()]
+        ui.legendLabel.text = legend([*verdicts, (_("predicted offset"), ARROW_COLOUR)])
+        panel.connect(ui.table.clicked, lambda: jumpToRow(self._table(), ui.table.currentRow()))
         panel.connect(ui.tableBox.activated, self.refresh)
+        panel.connect(ui.segmentationSelector.nodeActivated, lambda: self.showTable("segments"))
         panel.connect(ui.showMapBox.clicked, self.show)
         panel.connect(
             ui.plotButton.clicked, lambda: showChart(panel.logic.outputs.get("agreement"))
@@ -38,13 +36,9 @@ class ReviewSection:
         self.panel.logic.display.showMap(self.panel.parameters.showMap)
 
     def showTable(self, role: str) -> None:
-        self.ui.tableBox.currentIndex = TABLES.index(role)
+        """As soon as it is there."""
+        self._awaited = role
         self.panel.scheduleUpdate()
-
-    def visit(self, row: int) -> None:
-        position = rowPosition(self._table(), row)
-        if np.isfinite(position).all():
-            jumpTo(position)
 
     def export(self, path: str) -> None:
         self.panel.logic.export(path, TABLES[self.ui.tableBox.currentIndex], overwrite=True)
@@ -53,6 +47,8 @@ class ReviewSection:
         ui, outputs = self.ui, self.panel.logic.outputs
         for place, role in enumerate(TABLES):
             ui.tableBox.model().item(place).setEnabled(place == 0 or outputs.get(role) is not None)
+        if self._awaited and outputs.get(self._awaited):
+            ui.tableBox.currentIndex, self._awaited = TABLES.index(self._awaited), ""
         if self._table() is None:
             ui.tableBox.currentIndex = 0
         self._rows.show(self._table())

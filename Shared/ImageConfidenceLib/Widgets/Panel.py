@@ -1,7 +1,6 @@
 """What both panels do alike: follow the scene and the parameter node, and run tasks."""
 
 import logging
-import time
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
@@ -13,13 +12,13 @@ from slicer.i18n import tr as _
 from imageconfidence.errors import InputError
 
 from .. import Node
-from ..Outputs import isOutput
+from ..Outputs import isOutput, removeNode
 from ..ParameterSets import ParameterSets
 from ..Worker import Job
+from .RunBar import RunBar
 from .Runner import Runner, Task
 
 OUTDATED_ATTRIBUTE = "ImageConfidence.Outdated"
-PROGRESS_SECONDS = 0.25
 BACKGROUND_UPDATE_MS = 1000  # while another module is in use, which must not be slowed
 
 
@@ -38,8 +37,6 @@ class Panel:
         )
         self.ui.parameterSetSelector.baseName = host.moduleName
         self.widget.setMRMLScene(slicer.mrmlScene)
-        warning = self.widget.style().standardIcon(qt.QStyle.SP_MessageBoxWarning)
-        self.ui.statusIcon.setPixmap(warning.pixmap(16, 16))
         self.parameters: Any = None
         self.logic: Any = None
         self.runner = Runner(self._showProgress, self._fail)
@@ -49,10 +46,9 @@ class Panel:
         self.shownState: Any = None
         self.seenState: Any = None
         self._sets = ParameterSets(host.moduleName)
-        self._runText = self.ui.runButton.text
+        self._bar = RunBar(self.ui)
         self._stage = (False, False)
         self._guiTag = None
-        self._progressShownAt = 0.0
         self._hasNewNodes = False
         self._signals: list[tuple[Any, Callable]] = []
         self._watched: dict[Node, int] = {}
@@ -63,6 +59,10 @@ class Panel:
         self.connect(self.ui.runButton.clicked, self.run)
         self.connect(self.ui.cancelButton.clicked, self.cancel)
         self.connect(self.ui.parameterSetSelector.currentNodeChanged, self._onParameterSetChosen)
+
+    def parametersChanged(self) -> None:
+        """Start afresh, because another parameter node has come into use."""
+        raise NotImplementedError
 
     def inputNodes(self) -> list[Node]:
         raise NotImplementedError
@@ -94,6 +94,9 @@ class Panel:
 
     def runAbandoned(self) -> None:
         """Take back anything provisional."""
+
+    def watchedNodes(self) -> list[Node]:
+        return self.inputNodes()
 
     def connect(self, signal: Any, action: Callable[[], Any]) -> None:
         """Call `action` on a signal, and show bad input as a sentence in the panel."""
@@ -163,6 +166,7 @@ class Panel:
         self.parameters, self.logic = parameters, self.logicType(node)
         self.seenState = self.state()
         self.shownState = None if node.GetAttribute(OUTDATED_ATTRIBUTE) else self.seenState
+        self.parametersChanged()
         self.update()
 
     def scheduleUpdate(self, *_event: Any) -> None:
@@ -179,7 +183,7 @@ class Panel:
             self.fillDefaults()
         node = self.parameters.parameterNode
         interaction = slicer.app.applicationLogic().GetInteractionNode()
-        self._watch([node, interaction, *filter(None, self.inputNodes())])
+        self._watch([node, interaction, *filter(None, self.watchedNodes())])
         if not self.isEntered and not self.hasResult():
             return
         state, missing = self.state(), self.missing()
@@ -194,12 +198,9 @@ class Panel:
         isOutdated = self.hasResult() and state != self.shownState
         node.SetAttribute(OUTDATED_ATTRIBUTE, "true" if isOutdated else None)
         if self.isEntered:
-            self.ui.runButton.enabled = not missing
-            self.ui.runButton.text = missing or self._runText
             stale = _("The inputs have changed since this result was made.")
             message = self.problem or (stale if isOutdated and not self.runner.isBusy else "")
-            self.ui.statusLabel.text = message
-            self.ui.statusLabel.visible = self.ui.statusIcon.visible = bool(message)
+            self._bar.showStatus(missing, message)
             self._showProgress()
             self.refresh()
 
@@ -211,14 +212,8 @@ class Panel:
                 model.hiddenNodeIDs = ids
 
     def _showProgress(self) -> None:
-        isBusy, (fraction, message) = self.runner.isBusy, self.runner.progress
-        self.ui.cancelButton.enabled = self.ui.progressBar.enabled = isBusy
-        # Each change repaints the window, which would slow the job and flicker in a live run.
-        isDue = time.monotonic() > self._progressShownAt + PROGRESS_SECONDS
-        if isDue or not (isBusy and self._stage[0]):
-            self._progressShownAt = time.monotonic()
-            self.ui.progressBar.value = round(100 * fraction) if isBusy else 0
-            self.ui.progressBar.format = message if isBusy else ""
+        isBusy = self.runner.isBusy
+        self._bar.showProgress(self.runner.progress if isBusy else None)
         if (isBusy, self.runner.hasPreviewed) != self._stage:
             self._stage = (isBusy, self.runner.hasPreviewed)
             self.scheduleUpdate()
@@ -242,7 +237,7 @@ class Panel:
     def _observeScene(self) -> list[int]:
         scene = slicer.mrmlScene
         handlers = {
-            scene.StartCloseEvent: self._onSceneLeaving,
+            scene.StartCloseEvent: self._onSceneClosing,
             scene.StartImportEvent: self._onSceneLeaving,
             scene.EndBatchProcessEvent: self.scheduleUpdate,
             scene.NodeAddedEvent: self._onNodeAdded,
@@ -254,6 +249,14 @@ class Panel:
     def _onNodeAdded(self, *_event: Any) -> None:
         self._hasNewNodes = True
         self.scheduleUpdate()
+
+    def _onSceneClosing(self, *_event: Any) -> None:
+        self.runner.cancel(finishWriting=False)
+        self.setParameterNode(None)
+        # Slicer logs errors for every segmentation but the first that it finds in a closing scene.
+        for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode"):
+            if isOutput(node):
+                removeNode(node)
 
     def _onSceneLeaving(self, *_event: Any) -> None:
         self.setParameterNode(None)

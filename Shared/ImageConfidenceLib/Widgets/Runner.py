@@ -68,11 +68,21 @@ class Runner:
         self._timer.start(0)
         self._onChange()
 
+    def write(self, steps: Iterator[None]) -> None:
+        """Take steps that need no job: in turns, or at once if a job is running."""
+        self._finishWriting()
+        if self._running:
+            finish(steps)
+        else:
+            self._steps = steps
+            self._timer.start(0)
+            self._write(steps)
+
     def cancel(self, finishWriting: bool = True) -> None:
         """Return at once; the worker ends by itself at its next progress report."""
-        steps, self._steps = self._steps, None
-        if steps and finishWriting:
-            finish(steps)
+        if not finishWriting:
+            self._steps = None
+        self._finishWriting()
         self._stopWorker()
         self._onChange()
 
@@ -88,6 +98,11 @@ class Runner:
         self._active.discard(self)
         if not self._active:
             gc.enable()
+
+    def _finishWriting(self) -> None:
+        steps, self._steps = self._steps, None
+        if steps:
+            finish(steps)
 
     def _stopWorker(self) -> None:
         if self._running:

@@ -1,0 +1,42 @@
+"""Drawing a saved result's samples again, from its inputs and its seed."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from imageconfidence.errors import InputError
+from imageconfidence.progress import Progress
+from ImageConfidenceLib.Messages import tr as _
+
+from .Findings import Findings, find
+from .Request import Request
+from .Sampling import sample
+
+# Of an area's interval. Another machine may round differently, and so draw other samples.
+AGREEMENT = 0.25
+
+
+def recover(
+    request: Request, made: dict[str, Any], saved: dict[str, list[Any]], progress: Progress
+) -> Findings:
+    """`made` is the result's record and `saved` its table, which the samples must agree with."""
+
+    def report(fraction: float, message: str) -> None:
+        progress(fraction, _("Restoring the samples"))
+
+    plane = made["plane"] and tuple(map(np.array, made["plane"]))
+    sampled = sample(replace(request, plane=plane, record=made), report)
+    modes, contours = dict(made["modes"]), sampled.result.contours
+    if all(c < len(contours) and k < len(contours[c].clusters) for c, k in modes.items()):
+        findings = find(sampled, report, modes)
+        if _agrees(findings, saved):
+            return findings
+    raise InputError(_("The saved result's samples cannot be restored; sample again to see them."))
+
+
+def _agrees(findings: Findings, saved: dict[str, list[Any]]) -> bool:
+    if any(findings.table[title] != saved.get(title) for title in ("Structure", "Slice")):
+        return False
+    estimate, low, high = np.transpose([row.area for row in findings.result.slices])
+    return bool((abs(estimate - saved["Area (mm2)"]) <= AGREEMENT * (high - low) + 0.1).all())
