@@ -13,8 +13,9 @@ from ImageConfidenceLib.Plots import Plot, Series
 from ImageConfidenceLib.Tables import POSITION, columnsOf
 from ImageConfidenceLib.Voxels import Voxels
 
+from .Bands import bandsOf
 from .Request import Structure
-from .Sampling import Sampled, bandsOf
+from .Sampling import Sampled
 
 SUGGESTED_PINS = 5
 REVIEW_RANK = "Review rank"

@@ -7,12 +7,12 @@ import SimpleITK as sitk
 
 from imageconfidence.errors import InputError
 from imageconfidence.progress import Progress
-from ImageConfidenceLib.Grids import Grid
 from ImageConfidenceLib.Worker import Preview
 
+from .Bands import bandsOf, patched
 from .Findings import Findings
 from .Request import Request
-from .Sampling import bandsOf, sample
+from .Sampling import sample
 
 SAMPLES = 200
 
@@ -43,7 +43,7 @@ def glimpse(request: Request, earlier: Findings, progress: Progress, preview: Pr
     request = replace(request, structures=structures, plane=plane, settings=settings)
 
     def show(bands: sitk.Image) -> None:
-        preview(_patched(earlier.bands, bands, axis))
+        preview(patched(earlier.bands, bands, axis))
 
     try:
         quick = sample(request, progress, show if len(result.contours) == 1 else None, result)
@@ -56,17 +56,3 @@ def glimpse(request: Request, earlier: Findings, progress: Progress, preview: Pr
 def _marks(request: Request) -> dict[bytes, np.ndarray]:
     curves = [curve for structure in request.structures for curve in structure.curves]
     return {mark.tobytes(): mark for mark in (*request.pins[:, None], *request.stretches, *curves)}
-
-
-def _patched(bands: sitk.Image, patch: sitk.Image, axis: int) -> sitk.Image:
-    old, new = Grid.of(bands), Grid.of(patch)
-    corners = np.vstack([old.lattice(2), new.lattice(2)])
-    grid = Grid.around(corners, old.matrix[:3, :3], old.matrix[:3, 3])
-    blank = grid.image(np.zeros(grid.size[::-1], np.uint8))
-    values, fresh = (
-        sitk.GetArrayFromImage(sitk.Resample(each, blank, interpolator=sitk.sitkNearestNeighbor))
-        for each in (bands, patch)
-    )
-    index = round(grid.indices(new.matrix[:3, 3])[axis])
-    np.moveaxis(values, 2 - axis, 0)[index] = np.moveaxis(fresh, 2 - axis, 0)[index]
-    return grid.image(values)

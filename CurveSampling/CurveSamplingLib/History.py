@@ -23,7 +23,7 @@ class History:
 
     @property
     def last(self) -> str:
-        """What `undo` would take back, or ""."""
+        """The name of what `undo` would do, or ""."""
         return self._entries[-1][0] if self._entries else ""
 
     def add(self, what: str, undo: Callable[[], None]) -> None:

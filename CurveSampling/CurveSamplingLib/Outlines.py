@@ -19,11 +19,16 @@ def fittedPlane(points: np.ndarray) -> Plane:
     return centre, np.linalg.svd(points - centre, full_matrices=False)[2][-1]
 
 
+def planeAxes(normal: np.ndarray) -> np.ndarray:
+    """Rows: two perpendicular unit vectors in the plane."""
+    return np.linalg.svd(normal[None])[2][1:]
+
+
 def withoutSmallLoops(points: np.ndarray) -> np.ndarray:
     """Slicer's spline curls between unevenly spaced clicks, often too tightly to be seen."""
     if len(points) > MOST_POINTS:
         return points
-    axes = np.linalg.svd(fittedPlane(points)[1][None])[2][1:]
+    axes = planeAxes(fittedPlane(points)[1])
     drawn = points @ axes.T @ [1, 1j]
     cut = drawn[None].copy()
     untangle(cut, np.zeros(len(points), bool))

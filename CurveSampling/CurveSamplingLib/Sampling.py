@@ -10,15 +10,13 @@ import SimpleITK as sitk
 import imageconfidence
 from imageconfidence.errors import InputError
 from imageconfidence.progress import Progress, part
-from ImageConfidenceLib.Grids import Grid
 from ImageConfidenceLib.Messages import tr as _
 from ImageConfidenceLib.Voxels import Voxels
 
+from .Bands import bandsOf
 from .Outlines import masksAsOutline, withoutSmallLoops
 from .Request import NAMED_MODELS, Request, Structure
 from .Slab import Slab, chooseSlab, sliceThickness
-
-_DOUBT = np.array([0, 2, 4, 5, 3, 1])  # by band value
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ def sample(
     request = replace(request, structures=[_trimmed(s) for s in request.structures])
     if settings.scope == "current":
         request = _onCurrentSlice(request)
-    slab = chooseSlab(request, _extent(request), _flats(request))
+    slab = chooseSlab(request)
     notes, axis, areApart = list(slab.notes), slab.axis, False
     structures = dict(enumerate(request.structures, 1))
     if request.structures[0].mask:
@@ -76,15 +74,6 @@ def sample(
     return Sampled(request, slab, result, areApart, notes)
 
 
-def bandsOf(result: Any) -> sitk.Image:
-    """Where structures meet or nest, each voxel shows the band that is most in doubt."""
-    first, *others = (result.bands(label, cropped=True) for label in result.labels)
-    values = sitk.GetArrayFromImage(first)
-    for other in map(sitk.GetArrayFromImage, others):
-        values = np.where(_DOUBT[other] > _DOUBT[values], other, values)
-    return Grid.of(first).image(values)
-
-
 def _image(voxels: Voxels, slab: Slab, axis: int, progress: Progress) -> sitk.Image:
     """The slab, padded back to the volume's first slice so that slices keep their numbers."""
     values, before = voxels.on(slab.grid, progress), slab.first * (np.arange(3) == axis)
@@ -94,33 +83,6 @@ def _image(voxels: Voxels, slab: Slab, axis: int, progress: Progress) -> sitk.Im
 
 def _trimmed(structure: Structure) -> Structure:
     return replace(structure, mask=structure.mask.trimmed()) if structure.mask else structure
-
-
-def _hull(mask: Voxels) -> np.ndarray:
-    return mask.warp(mask.storedGrid.lattice(4)) if mask.array.size else np.empty((0, 3))
-
-
-def _extent(request: Request) -> np.ndarray:
-    parts = [_hull(s.mask) if s.mask else np.vstack(s.curves) for s in request.structures]
-    if not sum(map(len, parts)):
-        raise InputError(_("{name} is empty.").format(name=request.structures[0].name))
-    points = np.vstack([*parts, request.pins, *request.stretches])
-    if request.settings.scope != "current" or not request.plane or request.structures[0].curves:
-        return points
-    origin, normal = request.plane
-    return points - np.outer((points - origin) @ normal, normal)
-
-
-def _flats(request: Request) -> list[np.ndarray]:
-    if request.structures[0].mask is None:
-        return [curve for structure in request.structures for curve in structure.curves]
-    if request.settings.scope != "current" or request.plane is None:
-        return []
-    # A disc in the view's plane, as wide as the segments.
-    points = _extent(request)
-    inPlane = np.linalg.svd(request.plane[1][None])[2][1:]
-    radius = max(np.ptp(points, axis=0).max() / 2, 1.0)
-    return [points.mean(axis=0) + radius * np.vstack([inPlane, -inPlane])]
 
 
 def _onCurrentSlice(request: Request) -> Request:
@@ -148,7 +110,7 @@ def _masks(request: Request, slab: Slab, progress: Progress) -> dict[int, sitk.I
         values = structure.mask.on(slab.grid, progress)
         if isCurrent:
             assert slab.axis is not None
-            index = round(slab.grid.indices(_flats(request)[0].mean(axis=0))[slab.axis])
+            index = round(slab.grid.indices(slab.flats[0].mean(axis=0))[slab.axis])
             planes = np.moveaxis(values, 2 - slab.axis, 0)
             planes[np.arange(len(planes)) != index] = 0
         if values.any():

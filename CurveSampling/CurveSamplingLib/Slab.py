@@ -7,8 +7,9 @@ import numpy as np
 from imageconfidence.errors import InputError
 from ImageConfidenceLib.Grids import Grid, squareAxes
 from ImageConfidenceLib.Messages import tr as _
+from ImageConfidenceLib.Voxels import Voxels
 
-from .Outlines import fittedPlane
+from .Outlines import fittedPlane, planeAxes
 from .Request import Request
 
 # A flat outline is in a voxel plane if it stays this close to it, in slices, ...
@@ -24,11 +25,12 @@ class Slab:
     first: np.ndarray  # where in `whole` the block starts
     grid: Grid  # the block
     axis: int | None
+    flats: list[np.ndarray]  # the curves, or the current slice: each lies in one slice of the block
     notes: list[str]
 
 
-def chooseSlab(request: Request, outlined: np.ndarray, flats: list[np.ndarray]) -> Slab:
-    """`outlined` spans all that the block must hold. Each of `flats` must get a slice to itself."""
+def chooseSlab(request: Request) -> Slab:
+    outlined, flats = _extent(request), _flats(request)
     whole, axis, notes = request.voxels.worldGrid(), None, []
     if not request.voxels.isRegular:
         notes.append(_("The volume is sheared or warped, so it was resampled on a regular grid."))
@@ -51,11 +53,39 @@ def chooseSlab(request: Request, outlined: np.ndarray, flats: list[np.ndarray]) 
     first, stop = whole.span(outlined, _margins(request, outlined, whole, axis))
     if (stop <= first).any():
         raise InputError(_("The outline lies outside {volume}.").format(volume=request.volumeName))
-    return Slab(whole, first, whole.box(first, stop), axis, notes)
+    return Slab(whole, first, whole.box(first, stop), axis, flats, notes)
 
 
 def sliceThickness(grid: Grid, normal: np.ndarray) -> float:
     return float(grid.spacing[_nearestAxis(grid, normal)[0]])
+
+
+def _hull(mask: Voxels) -> np.ndarray:
+    return mask.warp(mask.storedGrid.lattice(4)) if mask.array.size else np.empty((0, 3))
+
+
+def _extent(request: Request) -> np.ndarray:
+    """Points that span all that the block must hold."""
+    parts = [_hull(s.mask) if s.mask else np.vstack(s.curves) for s in request.structures]
+    if not sum(map(len, parts)):
+        raise InputError(_("{name} is empty.").format(name=request.structures[0].name))
+    points = np.vstack([*parts, request.pins, *request.stretches])
+    if request.settings.scope != "current" or not request.plane or request.structures[0].curves:
+        return points
+    origin, normal = request.plane
+    return points - np.outer((points - origin) @ normal, normal)
+
+
+def _flats(request: Request) -> list[np.ndarray]:
+    if request.structures[0].mask is None:
+        return [curve for structure in request.structures for curve in structure.curves]
+    if request.settings.scope != "current" or request.plane is None:
+        return []
+    # A disc in the view's plane, as wide as the segments.
+    points = _extent(request)
+    inPlane = planeAxes(request.plane[1])
+    radius = max(np.ptp(points, axis=0).max() / 2, 1.0)
+    return [points.mean(axis=0) + radius * np.vstack([inPlane, -inPlane])]
 
 
 def _nearestAxis(grid: Grid, normal: np.ndarray) -> tuple[int, float]:

@@ -14,11 +14,12 @@ from ImageConfidenceLib.Markups import writePoints
 from ImageConfidenceLib.Messages import tr as _
 from ImageConfidenceLib.Outputs import Outputs
 from ImageConfidenceLib.Plots import removePlot, writePlot
-from ImageConfidenceLib.Tables import writeSummary, writeTable
+from ImageConfidenceLib.Tables import Columns, writeSummary, writeTable
 from ImageConfidenceLib.Views import hideLayer, setHeatColours, setLegend, showLayer
 from ImageConfidenceLib.Voxels import writeVolume
 
-from .Findings import Findings, Overview, Table
+from .Findings import Findings
+from .Overview import Overview
 
 ARROW_COLOUR, FOLDING_COLOUR = (0.4, 0.8, 1.0), (1.0, 0.0, 1.0)
 OVERVIEW_ROLES = ("map", "folding", "foldingColours", "segments")
@@ -73,7 +74,7 @@ class Display:
         self.table("segments", f"{name} segments", overview.segments)
         outputs.sign(overview.record, OVERVIEW_ROLES[1:])
 
-    def table(self, role: str, name: str, columns: Table) -> None:
+    def table(self, role: str, name: str, columns: Columns) -> None:
         if columns:
             writeTable(self.outputs.ensure(role, "vtkMRMLTableNode", name), columns)
         else:

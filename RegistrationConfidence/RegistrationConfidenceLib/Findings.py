@@ -1,26 +1,22 @@
-"""What is shown of a run, worked out in advance so that the main thread only has to copy it."""
+"""The error at the points, worked out in advance so that the main thread only has to copy it."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import SimpleITK as sitk
 
 from imageconfidence.errors import InputError
 from imageconfidence.images import apply_matrix
 from imageconfidence.points import spread
-from imageconfidence.progress import Progress, part
+from imageconfidence.progress import Progress
 from imageconfidence.registration.fiducials import fiducial_report, fit_rigid
-from imageconfidence.registration.summaries import summarise_segments
 from ImageConfidenceLib.Coordinates import toRas
 from ImageConfidenceLib.Markups import Points
 from ImageConfidenceLib.Messages import tr as _
 from ImageConfidenceLib.Plots import Plot, Series, equalityLine
-from ImageConfidenceLib.Tables import POSITION, columnsOf
+from ImageConfidenceLib.Tables import POSITION, Columns, titled
 from ImageConfidenceLib.Transforms import PointMap
-from ImageConfidenceLib.Voxels import Voxels
 
 from .Glyphs import Glyphs, buildGlyphs
 from .Matching import Matched
@@ -29,33 +25,18 @@ from .Query import Query
 POINTS_PER_VIEW = 10
 SAME_FIT_MM = 0.05
 POINT_COLUMNS = ("label", "verdict", "error_mm", "bound_mm", "status")
-Table = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Findings:
-    """The answer at the points."""
-
     name: str
     report: Any  # of `predict_error`
     newPoints: Points | None  # chosen here, for want of the user's own
     glyphs: Glyphs
-    table: Table
-    landmarks: Table
+    table: Columns
+    landmarks: Columns
     plot: Plot | None
     summary: list[str]
-    record: dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Overview:
-    """The answer over the volume, which takes longer."""
-
-    name: str
-    errorMap: sitk.Image | None  # None if the one shown still holds
-    mapKind: str
-    folding: Voxels | None
-    segments: Table
     record: dict[str, Any]
 
 
@@ -90,25 +71,6 @@ def findFromFit(name: str, toMoving: PointMap | None, query: Query, record: dict
     return _findings(name, report, query.points, query, 1.0, [], {**record, **query.record})
 
 
-def survey(matched: Matched, query: Query, withMap: bool, progress: Progress) -> Overview:
-    settings, errorMap = query.settings, None
-    asked: dict[str, Any] = {"level": settings.level, "landmarks": query.pairs}
-    if withMap:
-        errorMap = matched.match.error_map(
-            settings.mapKind, progress=part(progress, 0, 0.7), **asked
-        )
-    masks = {}
-    for name, segment in query.segments.items():
-        progress(0.7, _("Reading the segments"))
-        mask = segment.trimmed()
-        masks[name] = mask.image() if mask.array.size else sitk.Image(1, 1, 1, sitk.sitkUInt8)
-    rows = summarise_segments(
-        matched.match, masks, tolerance=settings.tolerance, progress=part(progress, 0.7, 1), **asked
-    )
-    record = {**matched.record, **query.record}
-    return Overview(matched.name, errorMap, settings.mapKind, matched.folding, titled(rows), record)
-
-
 def verdictNames() -> dict[str, str]:
     return {
         "pass": _("pass"),
@@ -116,15 +78,6 @@ def verdictNames() -> dict[str, str]:
         "fail": _("fail"),
         "unknown": _("unknown"),
     }
-
-
-def titled(rows: Sequence[dict[str, Any]]) -> Table:
-    """Rows of the logic layer as columns with readable titles: "mean_mm" becomes "Mean (mm)"."""
-    table = {}
-    for key, values in columnsOf(rows).items():
-        title = key.replace("_mm", " (mm)").replace("_percent", " (%)").replace("_", " ")
-        table[title.capitalize()] = [round(v, 2) if isinstance(v, float) else v for v in values]
-    return table
 
 
 def _findings(
@@ -173,7 +126,7 @@ def _findings(
     )
 
 
-def _positionColumns(points: np.ndarray) -> Table:
+def _positionColumns(points: np.ndarray) -> dict[str, Any]:
     return dict(zip(POSITION, toRas(points).round(2).T, strict=True))
 
 

@@ -7,20 +7,21 @@ from typing import Any
 
 from imageconfidence.errors import InputError
 from imageconfidence.progress import Progress, part, silent
-from imageconfidence.registration.ranking import rank_matches
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Messages import tr as _
 from ImageConfidenceLib.Outputs import Outputs
 from ImageConfidenceLib.ParameterSets import addParameterNode
 from ImageConfidenceLib.Plots import writePlot
 from ImageConfidenceLib.Records import describe
-from ImageConfidenceLib.Tables import exportTable
+from ImageConfidenceLib.Tables import exportTable, titled
 from ImageConfidenceLib.Worker import Job, finish, runNow
 
 from .Display import OVERVIEW_ROLES, Display
-from .Findings import Findings, Overview, find, findFromFit, survey, titled
+from .Findings import Findings, find, findFromFit
 from .Matching import Matched, MatchSettings, Pair, matchPair, readPair
+from .Overview import Overview, survey
 from .Query import Query, QuerySettings, readQuery
+from .Ranking import rankJob
 from .Registration import Registration
 from .Training import Case, coveragePlot, trainingJob
 
@@ -114,7 +115,7 @@ class RegistrationConfidenceLogic:
         **settings: Any,
     ) -> list[dict[str, Any]]:
         """Rank transforms by predicted error over the anatomy, best first, in table "ranking"."""
-        outcome = runNow(self.rankJob(fixed, moving, transforms, None, *_split(settings)), progress)
+        outcome = runNow(rankJob(fixed, moving, transforms, None, *_split(settings)), progress)
         finish(self.publishRanking(outcome))
         return outcome[0]
 
@@ -179,44 +180,6 @@ class RegistrationConfidenceLogic:
         self.matched = None
         self.outputs.remove(*OVERVIEW_ROLES)
         yield from self.display.write(findings)
-
-    def rankJob(
-        self,
-        fixed: Node,
-        moving: Node,
-        transforms: Sequence[Node],
-        mask: tuple[Node, str] | None,
-        matching: MatchSettings,
-        asked: QuerySettings,
-    ) -> Job:
-        if len(transforms) < 2:
-            raise InputError(_("Choose at least two transforms to rank."))
-        names = [node.GetName() for node in transforms]
-        pairs = {
-            name if names.count(name) == 1 else f"{name} ({node.GetID()})": readPair(
-                fixed, moving, node, mask, matching, transforms
-            )
-            for name, node in zip(names, transforms, strict=True)
-        }
-        record = {
-            **next(iter(pairs.values())).record,
-            "transform": [describe(node) for node in transforms],
-            "level": asked.level,
-            "tolerance": asked.tolerance,
-        }
-
-        def job(progress: Progress, preview: Any) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-            matches = {
-                name: matchPair(pair, part(progress, n / len(pairs), (n + 1) / len(pairs))).match
-                for n, (name, pair) in enumerate(pairs.items())
-            }
-            last = part(progress, 1, 1)
-            rows = rank_matches(
-                matches, level=asked.level, tolerance=asked.tolerance, progress=last
-            )
-            return rows, record
-
-        return job
 
     def publishRanking(self, outcome: Any) -> Iterator[None]:
         self.display.table("ranking", "Transform ranking", titled(outcome[0]))

@@ -76,6 +76,15 @@ def columnsOf(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
     return {title: [row[title] for row in rows] for title in rows[0]} if rows else {}
 
 
+def titled(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """Rows of the logic layer as columns with readable titles: "mean_mm" becomes "Mean (mm)"."""
+    table = {}
+    for key, values in columnsOf(rows).items():
+        title = key.replace("_mm", " (mm)").replace("_percent", " (%)").replace("_", " ")
+        table[title.capitalize()] = [round(v, 2) if isinstance(v, float) else v for v in values]
+    return table
+
+
 def _column(values: Sequence[Any] | np.ndarray) -> Any:
     if not any(isinstance(value, str | bool | np.bool_) for value in values):
         numbers = np.array([np.nan if value is None else value for value in values])

@@ -4,6 +4,10 @@ import pytest
 
 slicer = pytest.importorskip("slicer", reason="slicer-core has no wheel for this platform")
 
+from CurveSamplingLib import CurveSamplingLogic, loadExample  # noqa: E402
+
+from . import nodes, pairs  # noqa: E402
+
 MODULE_LOGICS = {
     "Volumes": "vtkSlicerVolumesLogic",
     "Markups": "vtkSlicerMarkupsLogic",
@@ -41,3 +45,21 @@ def scene(application):
         for node in slicer.util.getNodesByClass(className):
             slicer.mrmlScene.RemoveNode(node)
     return slicer.mrmlScene
+
+
+@pytest.fixture
+def example():
+    nodes.slice_view()
+    return loadExample()
+
+
+@pytest.fixture
+def logic(example):
+    logic = CurveSamplingLogic()
+    logic.run(example[0], [example[1]], samples=300)
+    return logic
+
+
+@pytest.fixture
+def pair(tmp_path):
+    return pairs.add_pair(tmp_path)

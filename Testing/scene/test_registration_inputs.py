@@ -8,49 +8,25 @@ import vtk
 
 from imageconfidence import InputError
 from imageconfidence.registration.fiducials import target_error
-from imageconfidence.registration.phantoms import phantom_pair
+from imageconfidence.registration.registrars import register_rigid
 from ImageConfidenceLib.Markups import readPoints
-from ImageConfidenceLib.Tables import readSummary, readTable
+from ImageConfidenceLib.Tables import readTable
 from ImageConfidenceLib.Transforms import toParents
 from RegistrationConfidenceLib import RegistrationConfidenceLogic
-from RegistrationConfidenceLib.Registration import MOVING_ROLE, Registration, namedInputs
+from RegistrationConfidenceLib.Registration import MOVING_ROLE, namedInputs
 
 from . import nodes
-
-# Single slices match in a fraction of a second, and go through the same scene code as volumes.
-FLAT = phantom_pair(2, points=24)
-POINTS = np.pad(FLAT.points, ((0, 0), (0, 1)))
-TRUTH = np.pad(FLAT.true_positions(), ((0, 0), (0, 1)))
-IN_MOVING = np.pad(FLAT.landmarks()[1], ((0, 0), (0, 1)))
-FIXED, MOVING = (sitk.JoinSeries([image]) for image in (FLAT.fixed, FLAT.moving))
-
-
-def rigid_3d():
-    origin, *ends = (np.array(FLAT.transform.TransformPoint(p)) for p in [(0, 0), (1, 0), (0, 1)])
-    matrix = np.eye(3)
-    matrix[:2, :2] = np.column_stack(ends) - origin[:, None]
-    return sitk.AffineTransform(matrix.ravel().tolist(), [*origin, 0])
-
-
-@pytest.fixture
-def pair(tmp_path):
-    """Fixed, moving, transform and points."""
-    volumes = nodes.volume(FIXED, "Fixed"), nodes.volume(MOVING, "Moving")
-    return *volumes, nodes.transform(rigid_3d(), tmp_path), nodes.markups(POINTS)
-
-
-def run(*inputs, **options):
-    logic = RegistrationConfidenceLogic()
-    return logic.run(*inputs, **options), logic
-
-
-def assert_right(report, truth=TRUTH):
-    assert np.median(np.linalg.norm(report.centres - truth, axis=1)) < 0.5
-    assert report.contains(truth).mean() > 0.9
-
-
-def summary(logic):
-    return " ".join(readSummary(logic.outputs.get("points")))
+from .pairs import (
+    FIXED,
+    IN_MOVING,
+    MOVING,
+    POINTS,
+    TRUTH,
+    assert_right,
+    rigid_3d,
+    run,
+    summary,
+)
 
 
 def test_a_moving_volume_under_the_transform_is_moved_once(pair):
@@ -164,69 +140,6 @@ def test_point_files_keep_the_positions_that_slicer_gives_them(tmp_path, header,
         assert np.allclose(readPoints(each).positions, [(10 * sign, 20 * sign, 30)])
 
 
-def spline(size, amplitude, cells=3):
-    itk = sitk.BSplineTransform(3)
-    itk.SetTransformDomainOrigin([-size / 2] * 3)
-    itk.SetTransformDomainPhysicalDimensions([size] * 3)
-    itk.SetTransformDomainMeshSize([cells] * 3)
-    values = np.random.default_rng(0).normal(0, amplitude, (3, len(itk.GetParameters()) // 3))
-    itk.SetParameters((values * [[1], [1], [0]]).ravel().tolist())
-    return itk
-
-
-@pytest.mark.parametrize("kind", ["affine", "spline", "field", "composite"])
-def test_every_kind_of_transform_maps_as_itk_does(tmp_path, kind):
-    grid = (12, 12, 12), (-44, -44, -44), (8, 8, 8)
-    field = sitk.TransformToDisplacementField(spline(100, 3), sitk.sitkVectorFloat64, *grid)
-    itk = {
-        "affine": rigid_3d(),
-        "spline": spline(100, 3),
-        "field": sitk.DisplacementFieldTransform(field),
-        "composite": sitk.CompositeTransform([rigid_3d(), spline(100, 3)]),
-    }[kind]
-    toMoving = Registration(nodes.transform(itk, tmp_path)).toMoving()
-    points = np.random.default_rng(1).uniform(-40, 40, (50, 3))
-    expected = [itk.TransformPoint(point) for point in points.tolist()]
-    # Slicer interpolates a displacement field cubically, and ITK linearly.
-    assert np.allclose(toMoving(points), expected, atol=0.3 if kind == "field" else 1e-4)
-    assert toMoving.covers(points).all()
-    assert toMoving.covers(np.array([(0.0, 55, 0)])).all() == (kind == "affine")
-
-
-def test_a_thin_plate_spline_set_towards_its_parent(pair):
-    corners = np.array([(x, y, z) for x in (-90, 90) for y in (-90, 90) for z in (-9, 9)], float)
-    source, target, plate = vtk.vtkPoints(), vtk.vtkPoints(), vtk.vtkThinPlateSplineTransform()
-    for corner in corners:
-        source.InsertNextPoint(np.array(rigid_3d().TransformPoint(corner)) * nodes.FLIP)
-        target.InsertNextPoint(corner * nodes.FLIP)
-    plate.SetBasisToR()
-    plate.SetSourceLandmarks(source)
-    plate.SetTargetLandmarks(target)
-    pair[2].SetAndObserveTransformToParent(plate)
-    assert_right(run(*pair)[0])
-
-
-def test_a_point_outside_a_splines_domain_says_so(pair, tmp_path):
-    both = nodes.transform(sitk.CompositeTransform([rigid_3d(), spline(100, 0.1)]), tmp_path)
-    report, _ = run(*pair[:2], both, pair[3])
-    outside = (np.abs(POINTS) > 50).any(axis=1)
-    assert 0 < outside.sum() < len(outside)
-    assert np.array_equal(report.status == "outside the transform's domain", outside)
-    assert np.isfinite(report.errors[~outside]).all()
-
-
-def test_points_through_a_folding_warp_are_flagged_never_misplaced(pair, tmp_path):
-    itk = spline(200, 22, cells=8)
-    starts = np.pad(np.random.default_rng(0).uniform(-60, 60, (300, 2)), ((0, 0), (0, 1)))
-    points = nodes.markups([itk.TransformPoint(point) for point in starts.tolist()])
-    report, logic = run(*pair[:2], nodes.transform(itk, tmp_path), points, space="moving")
-    flagged = np.isin(report.status, ["folding", "no inverse", "outside the moving image"])
-    assert 0.05 < flagged.mean() < 0.9
-    assert np.allclose(report.points[~flagged], starts[~flagged], atol=0.1)
-    assert "folds" in summary(logic)
-    assert slicer.util.arrayFromVolume(logic.outputs.get("folding")).any()
-
-
 def test_landmarks_pair_by_label_and_a_skipped_one_shifts_nothing(pair):
     fixed, moving = nodes.markups(TRUTH), nodes.markups(IN_MOVING[::-1])
     for row in range(24):
@@ -290,8 +203,6 @@ def test_transforms_are_ranked_with_the_moving_volume_under_one_of_them(pair, tm
 
 
 def test_training_takes_any_registration_function(pair, tmp_path):
-    from imageconfidence.registration.registrars import register_rigid
-
     calls, path, logic = [], tmp_path / "model.json", RegistrationConfidenceLogic()
 
     def register(fixed, moving):

@@ -16,9 +16,12 @@ from ImageConfidenceLib.Tables import readTable, rowPosition
 from RegistrationConfidenceLib import Logic, RegistrationConfidenceLogic, SelfTest
 
 from . import nodes
-from .test_registration_inputs import FLAT, POINTS, pair, run, summary  # noqa: F401
-
-# ruff: noqa: F811
+from .pairs import (
+    FLAT,
+    POINTS,
+    run,
+    summary,
+)
 
 
 def test_the_self_test_passes():

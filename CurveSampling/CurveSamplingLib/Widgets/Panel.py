@@ -128,7 +128,7 @@ class CurveSamplingPanel(Panel):
         if self.parameters:
             self.inputs.followOutline()
             if not isDragging():
-                self.history.follow(self.inputs.constraints(), _("pin"))
+                self.history.follow(self.inputs.constraints(), _("Undo pin"))
         super().update()
 
     def refresh(self) -> None:
@@ -165,7 +165,8 @@ class CurveSamplingPanel(Panel):
 
         def adopt(findings: Any) -> Iterator[None]:
             logic.findings = findings
-            yield from self.review.resultChanged()
+            self.review.select(logic.rowsByNeed()[0])
+            yield
 
         self.attempt(lambda: self.runner.start(Task(logic.recoveryJob(self._request()), adopt)))
 

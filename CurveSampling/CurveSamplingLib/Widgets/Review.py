@@ -38,16 +38,21 @@ class ReviewSection:
         panel.connect(ui.nextPinButton.clicked, self.nextPin)
         panel.connect(ui.worstSliceButton.clicked, self.nextWorstSlice)
         panel.connect(ui.shownBox.activated, self.show)
-        panel.connect(ui.showSamplesBox.clicked, self.toggleSamples)
+        panel.connect(ui.showSamplesBox.clicked, self.redraw)
+        panel.connect(ui.showSamplesBox.clicked, self.show)
         panel.connect(ui.modeBox.activated, self.chooseMode)
         panel.connect(ui.sampleSlider.valueChanged, self.flipSample)
         panel.connect(ui.acceptButton.clicked, self.accept)
         panel.connect(ui.undoButton.clicked, panel.history.undo)
 
-    def resultChanged(self) -> Iterator[None]:
+    def resultChanged(self, row: int | None = None) -> Iterator[None]:
         logic, self._visited = self.panel.logic, -1
-        self.row = (logic.rowsInView() or logic.rowsByNeed())[0]
-        return self._rowChanged()
+        self.row = (logic.rowsInView() or logic.rowsByNeed())[0] if row is None else row
+        self._listModes()
+        self.show()
+        # The curves' nodes are the dearest to make, so they wait until they are first asked for.
+        if self.panel.parameters.showSamples or logic.display.curveRoles():
+            yield from self._writeSamples()
 
     def show(self) -> None:
         parameters = self.panel.parameters
@@ -59,10 +64,16 @@ class ReviewSection:
 
     def visit(self, row: int) -> None:
         """Jump to a row's slice, and show its samples and modes."""
-        logic, self.row = self.panel.logic, row
+        logic = self.panel.logic
         jumpToRow(logic.outputs.get("table"), row)
+        self.ui.table.selectRow(row)
         if logic.findings:
-            self.panel.runner.write(self._rowChanged())
+            self.select(row)
+
+    def select(self, row: int) -> None:
+        self.row = row
+        self._listModes()
+        self.redraw()
 
     def nextPin(self) -> None:
         self.panel.logic.nextSuggestion()
@@ -75,10 +86,11 @@ class ReviewSection:
 
     def flipSample(self) -> None:
         self.panel.parameters.showSamples = True
-        self.toggleSamples()
+        self.redraw()
 
-    def toggleSamples(self) -> None:
-        self.panel.runner.write(self._showSamples())
+    def redraw(self) -> None:
+        if self.panel.parameters.showSamples:
+            self.panel.runner.redraw(self._writeSamples())
 
     def chooseMode(self) -> None:
         logic, choice = self.panel.logic, self._modes[self.ui.modeBox.currentIndex]
@@ -87,7 +99,7 @@ class ReviewSection:
 
         def publish(findings: Any) -> Iterator[None]:
             yield from logic.publish(findings)
-            yield from self._rowChanged()
+            yield from self.resultChanged(self.row)
 
         self.panel.startAside(logic.modeJob(modes | dict([choice] if choice else [])), publish)
 
@@ -95,7 +107,7 @@ class ReviewSection:
         parameters = self.panel.parameters
         accepted = self.panel.logic.accept(parameters.target)
         parameters.target = accepted.segmentation
-        self.panel.history.add(_("accept"), accepted.undo)
+        self.panel.history.add(_("Undo accept"), accepted.undo)
 
     def refresh(self) -> None:
         ui, logic, history = self.ui, self.panel.logic, self.panel.history
@@ -113,7 +125,7 @@ class ReviewSection:
         ui.sampleSlider.enabled = logic.findings is not None
         ui.modeBox.enabled = ui.sampleSlider.enabled and len(self._modes) > 1 and not isBusy
         ui.undoButton.enabled = bool(history.last)
-        ui.undoButton.text = _("Undo {what}").format(what=history.last).strip()
+        ui.undoButton.text = history.last or _("Undo")
 
     def _listModes(self) -> None:
         ui, findings = self.ui, self.panel.logic.findings
@@ -135,18 +147,11 @@ class ReviewSection:
     def _followView(self) -> None:
         rows = self.panel.logic.rowsInView()
         if rows and self.row not in rows:
-            self.row = rows[0]
-            self.panel.runner.write(self._rowChanged())
+            self.select(rows[0])
         if self.ui.table.currentRow() != self.row:
             self.ui.table.selectRow(self.row)
 
-    def _rowChanged(self) -> Iterator[None]:
-        self._listModes()
-        return self._showSamples()
-
-    def _showSamples(self) -> Iterator[None]:
-        """Their nodes are the dearest to make, so they wait until they are first asked for."""
-        logic = self.panel.logic
-        if logic.findings and (self.panel.parameters.showSamples or logic.display.curveRoles()):
-            yield from logic.showSamples(self.row, int(self.ui.sampleSlider.value))
+    def _writeSamples(self) -> Iterator[None]:
+        if self.panel.logic.findings:
+            yield from self.panel.logic.showSamples(self.row, int(self.ui.sampleSlider.value))
         self.show()

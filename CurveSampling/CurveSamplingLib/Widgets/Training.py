@@ -1,7 +1,6 @@
 """The Learn from my cases section."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from slicer.i18n import tr as _
@@ -32,19 +31,19 @@ class CurveTrainingSection(TrainingSection):
         count = self.ui.outlinesBox.value
         return trainingJob(cases, path, True, kind=kind, outlines=count, seed=parameters.seed)
 
-    def adopt(self, outcome: Any, path: str) -> Iterator[None]:
+    def adopt(self, outcome: Any) -> Iterator[None]:
         yield from self.panel.logic.publishModel(outcome)
-        text = _("Saved, and now in use.")
-        if measured := outcome.validation:
-            text += " " + _(
-                "On {what} left out, the 10-90% band held {coverage} of the boundary (80% is "
-                "right), and the error fell from {before} to {after} mm."
-            ).format(
-                what=_("cases") if measured.left_out == "cases" else _("slices"),
-                coverage=f"{measured.coverage:.0%}",
-                before=f"{measured.outline_error:.2f}",
-                after=f"{measured.error:.2f}",
-            )
-        self.ui.trainingLabel.text = text
-        self.panel.parameters.modelPath = Path(path)
         self.panel.parameters.model = Model.trained
+
+    def summary(self, outcome: Any) -> str:
+        if not (measured := outcome.validation):
+            return ""
+        return _(
+            "On {what} left out, the 10-90% band held {coverage:.0%} of the boundary (80% is "
+            "right), and the error went from {before:.2f} to {after:.2f} mm."
+        ).format(
+            what=_("cases") if measured.left_out == "cases" else _("slices"),
+            coverage=measured.coverage,
+            before=measured.outline_error,
+            after=measured.error,
+        )

@@ -17,6 +17,7 @@ from ..Example import loadExample
 from ..Logic import RegistrationConfidenceLogic
 from ..Matching import readPair
 from ..Query import Query, readQuery
+from ..Ranking import rankJob
 from .Inputs import InputsSection
 from .Parameters import Method, Parameters, Space
 from .Review import ReviewSection
@@ -115,7 +116,7 @@ class RegistrationConfidencePanel(Panel):
 
     def rank(self) -> None:
         given = self.parameters
-        job = self.logic.rankJob(
+        job = rankJob(
             given.fixed,
             given.moving,
             [given.transform, *self.inputs.rivals()],

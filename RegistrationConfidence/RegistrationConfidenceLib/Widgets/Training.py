@@ -1,7 +1,6 @@
 """The Train for my registrations section."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from slicer.i18n import tr as _
@@ -39,8 +38,9 @@ class RegistrationTrainingSection(TrainingSection):
             }
         return trainingJob(cases, path, True, source == "landmarks", **options)
 
-    def adopt(self, outcome: Any, path: str) -> Iterator[None]:
+    def adopt(self, outcome: Any) -> Iterator[None]:
         yield from self.panel.logic.publishTraining(outcome)
-        self.ui.trainingLabel.text = _("Saved, and now in use.") + " " + outcome.summary
-        self.panel.parameters.modelPath = Path(path)
         self.panel.parameters.method = Method.trained
+
+    def summary(self, outcome: Any) -> str:
+        return outcome.summary

@@ -33,6 +33,7 @@ class Runner:
         self._onChange, self._onError = onChange, onError
         self._running: tuple[Task, Worker] | None = None
         self._steps: Iterator[None] | None = None
+        self._redrawing: Iterator[None] | None = None
         self._stopping: list[Worker] = []
         self.hasPreviewed = False
         self._timer = qt.QTimer()
@@ -53,7 +54,7 @@ class Runner:
     @property
     def isIdle(self) -> bool:
         """Whether even the cancelled jobs have ended."""
-        return not self.isBusy and not self._stopping
+        return not (self.isBusy or self._redrawing or self._stopping)
 
     @property
     def progress(self) -> tuple[float, str]:
@@ -68,21 +69,16 @@ class Runner:
         self._timer.start(0)
         self._onChange()
 
-    def write(self, steps: Iterator[None]) -> None:
-        """Take steps that need no job: in turns, or at once if a job is running."""
-        self._finishWriting()
-        if self._running:
-            finish(steps)
-        else:
-            self._steps = steps
-            self._timer.start(0)
-            self._write(steps)
+    def redraw(self, steps: Iterator[None]) -> None:
+        """Take steps that only change how the result is shown, in place of any such before."""
+        self._redrawing = steps
+        self._timer.start(0)
 
     def cancel(self, finishWriting: bool = True) -> None:
         """Return at once; the worker ends by itself at its next progress report."""
-        if not finishWriting:
-            self._steps = None
-        self._finishWriting()
+        steps, self._steps, self._redrawing = self._steps, None, None
+        if steps and finishWriting:
+            finish(steps)
         self._stopWorker()
         self._onChange()
 
@@ -99,11 +95,6 @@ class Runner:
         if not self._active:
             gc.enable()
 
-    def _finishWriting(self) -> None:
-        steps, self._steps = self._steps, None
-        if steps:
-            finish(steps)
-
     def _stopWorker(self) -> None:
         if self._running:
             self._running[1].cancel()
@@ -115,8 +106,8 @@ class Runner:
         if gc.get_count()[0] > gc.get_threshold()[0]:
             gc.collect(1)
         try:
-            if self._steps:
-                self._write(self._steps)
+            if steps := self._steps or self._redrawing:
+                self._takeTurn(steps)
             elif self._running:
                 self._poll(*self._running)
             elif self._stopping:
@@ -124,7 +115,7 @@ class Runner:
             else:
                 self._rest()
         except Exception as error:
-            self._steps = None
+            self._steps = self._redrawing = None
             self._stopWorker()
             self._onError(error)
         self._onChange()
@@ -138,9 +129,12 @@ class Runner:
             self.hasPreviewed = True
             task.preview(preview)
 
-    def _write(self, steps: Iterator[None]) -> None:
+    def _takeTurn(self, steps: Iterator[None]) -> None:
         end = time.perf_counter() + TURN_SECONDS / 2
         for _ in steps:
-            if time.perf_counter() > end or self._steps is not steps:
+            if time.perf_counter() > end or steps not in (self._steps, self._redrawing):
                 return
-        self._steps = None
+        if steps is self._steps:
+            self._steps = None
+        elif steps is self._redrawing:
+            self._redrawing = None

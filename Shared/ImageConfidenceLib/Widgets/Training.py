@@ -1,6 +1,7 @@
 """The panel section that collects cases and trains a model on them."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import slicer
@@ -31,7 +32,11 @@ class TrainingSection:
     def job(self, cases: list[Any], path: str) -> Job:
         raise NotImplementedError
 
-    def adopt(self, outcome: Any, path: str) -> Iterator[None]:
+    def adopt(self, outcome: Any) -> Iterator[None]:
+        """Plot the outcome, and switch the panel to trained models."""
+        raise NotImplementedError
+
+    def summary(self, outcome: Any) -> str:
         raise NotImplementedError
 
     def addCase(self) -> None:
@@ -43,7 +48,13 @@ class TrainingSection:
 
     def train(self, path: str) -> None:
         job = self.job([case for case, _nodes in self.cases], path)
-        self.panel.startAside(job, lambda outcome: self.adopt(outcome, path))
+
+        def publish(outcome: Any) -> Iterator[None]:
+            yield from self.adopt(outcome)
+            self.panel.parameters.modelPath = Path(path)
+            self.ui.trainingLabel.text = _("Saved, and now in use.") + " " + self.summary(outcome)
+
+        self.panel.startAside(job, publish)
 
     def refresh(self) -> None:
         for row, (_case, nodes) in reversed(list(enumerate(self.cases))):

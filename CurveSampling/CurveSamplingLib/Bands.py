@@ -1,0 +1,34 @@
+"""Confidence bands, put together into one labelmap."""
+
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
+
+from ImageConfidenceLib.Grids import Grid
+
+_DOUBT = np.array([0, 2, 4, 5, 3, 1])  # by band value
+
+
+def bandsOf(result: Any) -> sitk.Image:
+    """Where structures meet or nest, each voxel shows the band that is most in doubt."""
+    first, *others = (result.bands(label, cropped=True) for label in result.labels)
+    values = sitk.GetArrayFromImage(first)
+    for other in map(sitk.GetArrayFromImage, others):
+        values = np.where(_DOUBT[other] > _DOUBT[values], other, values)
+    return Grid.of(first).image(values)
+
+
+def patched(bands: sitk.Image, patch: sitk.Image, axis: int) -> sitk.Image:
+    """The bands, with one slice replaced by the patch."""
+    old, new = Grid.of(bands), Grid.of(patch)
+    corners = np.vstack([old.lattice(2), new.lattice(2)])
+    grid = Grid.around(corners, old.matrix[:3, :3], old.matrix[:3, 3])
+    blank = grid.image(np.zeros(grid.size[::-1], np.uint8))
+    values, fresh = (
+        sitk.GetArrayFromImage(sitk.Resample(each, blank, interpolator=sitk.sitkNearestNeighbor))
+        for each in (bands, patch)
+    )
+    index = round(grid.indices(new.matrix[:3, 3])[axis])
+    np.moveaxis(values, 2 - axis, 0)[index] = np.moveaxis(fresh, 2 - axis, 0)[index]
+    return grid.image(values)
