@@ -19,9 +19,9 @@ from curves_tasks import (
     probability,
     rough_tasks,
     scoring,
+    wide_band,
 )
 from imageconfidence import load_curve_model, train_curve_model
-from imageconfidence.curves import polygons, raster
 from imageconfidence.parallel import run_each
 
 
@@ -30,14 +30,6 @@ class Run(NamedTuple):
     seconds: float
     wide_coverage: float
     wide_width: float
-
-
-def wide_band(task, inside: np.ndarray) -> tuple[float, float]:
-    """The 2.5-97.5% band: the share of the reference boundary it holds, and its width in mm."""
-    truth = max(raster.trace(task.reference), key=len)
-    held = np.mean(abs(raster.values_at(inside, truth) - 0.5) < 0.475)
-    length = polygons.length(polygons.smooth(truth, 1, len(truth)))
-    return held, np.sum(abs(inside - 0.5) < 0.475) / length * np.sqrt(np.prod(task.spacing))
 
 
 def timed(data: Path, anatomy: str, method: Callable) -> Run:

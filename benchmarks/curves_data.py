@@ -9,8 +9,8 @@ import numpy as np
 import SimpleITK as sitk
 
 from curves_scenes import drawn_scene, inserted_scene
-from imageconfidence.curves import examples
-from imageconfidence.curves.examples import Example, FinishedSlice
+from imageconfidence.curves.learning import examples
+from imageconfidence.curves.learning.examples import Example, FinishedSlice
 from imageconfidence.curves.stack import Stack
 
 
@@ -67,24 +67,26 @@ def slices(data: Path, source: Source, case: str, label: str, axis: int) -> list
     return examples.finished_slices(*load(data, source, case, label), axis)
 
 
-def restyled(answer: FinishedSlice, rng: np.random.Generator) -> FinishedSlice:
-    """The slice as another scanner might show it: noisier, with another contrast, or inverted."""
-    pixels = answer.stack.read(answer.index, answer.window).astype(float)
+def restyled(example: Example, rng: np.random.Generator) -> Example:
+    """As another scanner might show it: noisier, with another contrast, or inverted."""
+    answer, question = example.answer, example.question
+    # Cut round the outline, so that the cut says nothing of where the truth ends.
+    own = answer.stack.window(question.ring.polygon, 4 * question.ring.radius)
+    near = answer.stack.read(answer.index, answer.window)
+    pixels = answer.stack.read(answer.index, own).astype(float)
     pixels = ((pixels - pixels.min()) / (np.ptp(pixels) + 1e-9)) ** rng.lognormal(0, 0.3)
     if rng.random() < 0.4:
-        pixels += rng.uniform(0, 0.4) * pixels.std() * rng.standard_normal(pixels.shape)
+        spread = near.std() / (np.ptp(near) + 1e-9)
+        pixels += rng.uniform(0, 0.35) * spread * rng.standard_normal(pixels.shape)
     image = sitk.GetImageFromArray((-pixels if rng.random() < 0.3 else pixels).astype(np.float32))
     image.SetSpacing(answer.stack.spacing)
-    stack = Stack(image)
-    return replace(answer, stack=stack, index=0, window=stack.whole)
-
-
-def _moved_to(example: Example, answer: FinishedSlice) -> Example:
-    shift = example.answer.window.to_plane(np.zeros(1))[0]
-    question = example.question
+    stack, shift = Stack(image), own.to_plane(np.zeros(1))[0]
+    window = answer.window
+    window = replace(window, column=window.column - own.column, row=window.row - own.row)
+    answer = replace(answer, stack=stack, index=0, window=window)
     ring = replace(question.ring, index=0, polygon=question.ring.polygon - shift)
     paths = [path - shift for path in question.paths]
-    question = replace(question, stack=answer.stack, ring=ring, paths=paths)
+    question = replace(question, stack=stack, ring=ring, paths=paths)
     return replace(example, question=question, answer=answer, truth=example.truth - shift)
 
 
@@ -102,7 +104,7 @@ def draw(data: Path, source: Source, count: int, rng: np.random.Generator) -> It
             example = examples.example(answer, rivals[0].boundary(), rng)
         else:
             example = examples.simulate(answer, found, rng)
-        yield _moved_to(example, restyled(answer, rng)) if rng.random() < 0.5 else example
+        yield restyled(example, rng) if rng.random() < 0.5 else example
         count -= 1
 
 

@@ -9,12 +9,15 @@ import SimpleITK as sitk
 
 from curves_tasks import arguments, as_images, print_header, print_row, rough_tasks
 from imageconfidence import sample_curves
-from imageconfidence.curves import chains, evidence, outlines, paper_sampler
+from imageconfidence.curves import chains, outlines
 from imageconfidence.curves.diagnostics import WORST_SHARE, effective_size_and_r_hat
+from imageconfidence.curves.learned import evidence
+from imageconfidence.curves.learned.offset_chains import OffsetChains, OffsetPosterior
 from imageconfidence.curves.model import default_model
-from imageconfidence.curves.offset_chains import OffsetChains, OffsetPosterior
-from imageconfidence.curves.polygon_chains import PolygonChains
-from imageconfidence.curves.polygon_moves import PaperMove, smoothing_matrix
+from imageconfidence.curves.paper import paper_sampler
+from imageconfidence.curves.paper.polygon_chains import PolygonChains
+from imageconfidence.curves.paper.polygon_moves import PaperMove, smoothing_matrix
+from imageconfidence.curves.question import Question
 
 WANTED = 1000
 
@@ -41,7 +44,7 @@ def on_phantom(budget: float) -> None:
     pixels = truth + 3 * rng.standard_normal(truth.shape)
     images = (sitk.GetImageFromArray(a) for a in (pixels, truth.astype(np.uint8)))
     stack, (ring,), _ = outlines.read_outline(*images, None)
-    question, costs = evidence.Question(stack, ring), (0.5 - pixels) / 9
+    question, costs = Question(stack, ring), (0.5 - pixels) / 9
     ours, fixed, _ = paper_sampler.warm_up(question, costs, 0.5, rng)
 
     def needed(batch: PolygonChains, seconds: float) -> np.ndarray:
@@ -104,8 +107,13 @@ def on_prostate(task, budget: float) -> list[float]:
     ours = time.process_time() - start
     assert result.converged
     stack, (ring,), _ = outlines.read_outline(*images, None)
-    reading = evidence.read(evidence.Question(stack, ring), default_model().stages)
+    reading = evidence.read(Question(stack, ring), default_model().stages)
     posterior = OffsetPosterior(reading.prior, reading.costs, reading.view.pins)
+    start = time.process_time()
+    batch = OffsetChains(posterior, reading.approximation.sites, rng)
+    batch.warm_up()
+    chains.run(batch, WANTED)
+    in_chains = time.process_time() - start
     batch = OffsetChains(posterior, reading.approximation.sites, rng, 3 * len(reading.costs))
     for _ in range(3):
         batch.warm_up()
@@ -113,7 +121,8 @@ def on_prostate(task, budget: float) -> list[float]:
         seconds_needed(paper_move_on_offsets(posterior, batch.offsets[:48], width, rng), budget)[1]
         for width in (1.5, 3)
     )
-    return [ours, paper, seconds_needed(emcee_on_offsets(posterior, batch.offsets), 2 * budget)[1]]
+    ensemble = seconds_needed(emcee_on_offsets(posterior, batch.offsets), 2 * budget)[1]
+    return [ours, in_chains, paper, ensemble]
 
 
 def main() -> None:
@@ -123,10 +132,12 @@ def main() -> None:
     on_phantom(options.budget)
     tasks = rough_tasks(options.data, "prostate")
     sample_curves(*as_images(tasks[0]), samples=10)  # imports, and the model's file
-    print_header(["Prostate slice, default posterior", "Ours", "The paper's move alone", "emcee"])
+    titles = ["Ours", "Of that, chains", "The paper's move alone", "emcee"]
+    print_header(["Prostate slice, default posterior", *titles])
     for task in tasks[3::24]:
-        ours, *others = on_prostate(task, options.budget)
-        print_row(task.case, f"{ours:.2f} s", *(f"{s:.1f} s ({s / ours:.0f}x)" for s in others))
+        ours, in_chains, *others = on_prostate(task, options.budget)
+        cells = (f"{s:.1f} s ({s / ours:.0f}x)" for s in others)
+        print_row(task.case, f"{ours:.3f} s", f"{in_chains:.3f} s", *cells)
 
 
 if __name__ == "__main__":

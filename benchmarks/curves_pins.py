@@ -1,6 +1,7 @@
 """Four suggested pins against four evenly spaced ones, each put on the nearest reference point."""
 
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
@@ -18,6 +19,7 @@ from curves_tasks import (
 )
 from imageconfidence import sample_curves
 from imageconfidence.curves import polygons, raster
+from imageconfidence.parallel import run_each
 
 PINS = 4
 
@@ -45,21 +47,43 @@ def suggested(task) -> np.ndarray:
     return sitk.GetArrayFromImage(sample_curves(*images, as_pins(placed)).probability)
 
 
+def foreseen(task) -> float:
+    """The best case: the change that the samples foresee, for pins planned together."""
+    (contour,) = sample_curves(*as_images(task)).contours
+    covariance, count = np.cov(contour.positions, rowvar=False), len(contour.probes)
+
+    def left(pins: list[int]) -> float:
+        among = covariance[np.ix_(pins, pins)] + (0.3 * contour.stack.pixel) ** 2 * np.eye(PINS)
+        explained = covariance[pins] * np.linalg.solve(among, covariance[pins])
+        return np.sqrt(np.diag(covariance) - explained.sum(axis=0)).sum()
+
+    evens = [[first + k * count // PINS for k in range(PINS)] for first in range(count // PINS)]
+    best = min(evens, key=left)
+    for _ in range(3 * PINS):
+        best = min(([*best[1:], place] for place in range(count)), key=left)
+    return left(best) / np.mean([left(pins) for pins in evens]) - 1
+
+
+def row(data: Path, every: int, anatomy: str) -> list[str]:
+    score, rng = scoring(data).score, np.random.default_rng(0)
+    tasks = rough_tasks(data, anatomy)[::every]
+    ours = score(tasks, suggested)
+    evens = [
+        score(tasks, partial(evenly_spaced, along=along, rng=rng))
+        for along in ("outline", "reference")
+    ]
+    cells = [f"{cell(even)} ({ours['error'] / even['error'] - 1:+.0%})" for even in evens]
+    return [anatomy, cell(ours), *cells, f"{np.mean([foreseen(task) for task in tasks]):+.0%}"]
+
+
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--every", type=int, default=1, help="use every nth task")
     options = parser.parse_args()
-    score, rng = scoring(options.data).score, np.random.default_rng(0)
-    print_header(["Anatomy", "Suggested", "Even on the outline", "Even on the reference"])
-    for anatomy in ANATOMIES:
-        tasks = rough_tasks(options.data, anatomy)[:: options.every]
-        ours = score(tasks, suggested)
-        evens = [
-            score(tasks, partial(evenly_spaced, along=along, rng=rng))
-            for along in ("outline", "reference")
-        ]
-        cells = [f"{cell(even)} ({ours['error'] / even['error'] - 1:+.0%})" for even in evens]
-        print_row(anatomy, cell(ours), *cells)
+    titles = ["Anatomy", "Suggested", "Even on the outline", "Even on the reference", "Foreseen"]
+    print_header(titles)
+    for cells in run_each(partial(row, options.data, options.every), ANATOMIES, workers=-1):
+        print_row(*cells)
 
 
 if __name__ == "__main__":

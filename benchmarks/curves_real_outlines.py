@@ -7,7 +7,16 @@ import numpy as np
 import SimpleITK as sitk
 
 import curves_data
-from curves_tasks import arguments, cell, cropped, print_header, print_row, probability, scoring
+from curves_tasks import (
+    arguments,
+    cell,
+    cropped,
+    print_header,
+    print_row,
+    probability,
+    scoring,
+    wide_band,
+)
 from imageconfidence import load_curve_model
 
 
@@ -67,17 +76,21 @@ SETS = {
 }
 
 
+def scored(data: Path, tasks: list, model) -> tuple[str, str]:
+    maps = {id(task): probability(task, model=model) for task in tasks}
+    held, width = np.mean([wide_band(task, maps[id(task)]) for task in tasks], axis=0)
+    return cell(scoring(data).score(tasks, lambda t: maps[id(t)])), f"{held:.0%}, {width:.1f} mm"
+
+
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("models", type=Path, help="the folder of models fitted without an anatomy")
     options = parser.parse_args()
-    print_header(["Outline", "Tasks", "As shipped", "Anatomy left out"])
+    print_header(["Outline", "Tasks", "As shipped", "95% band", "Anatomy left out", "95% band"])
     for name, (anatomy, make) in SETS.items():
         tasks = list(make(options.data))
-        cells = [
-            cell(scoring(options.data).score(tasks, lambda t, m=model: probability(t, model=m)))
-            for model in ("default", load_curve_model(options.models / f"without-{anatomy}.json"))
-        ]
+        unseen = load_curve_model(options.models / f"without-{anatomy}.json")
+        cells = (*scored(options.data, tasks, "default"), *scored(options.data, tasks, unseen))
         print_row(name, len(tasks), *cells)
 
 

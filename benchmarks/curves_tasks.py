@@ -13,7 +13,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from imageconfidence import sample_curves
-from imageconfidence.curves import raster
+from imageconfidence.curves import polygons, raster
 from imageconfidence.images import image_like
 
 ANATOMIES = ("prostate", "thalamus", "hippocampus", "nodule")
@@ -55,6 +55,14 @@ def as_images(task, mask: np.ndarray | None = None) -> tuple[sitk.Image, sitk.Im
 
 def probability(task, **settings) -> np.ndarray:
     return sitk.GetArrayFromImage(sample_curves(*as_images(task), **settings).probability)
+
+
+def wide_band(task, inside: np.ndarray) -> tuple[float, float]:
+    """The 2.5-97.5% band: the share of the reference boundary it holds, and its width in mm."""
+    truth = max(raster.trace(task.reference), key=len)
+    held = np.mean(abs(raster.values_at(inside, truth) - 0.5) < 0.475)
+    length = polygons.length(polygons.smooth(truth, 1, len(truth)))
+    return held, np.sum(abs(inside - 0.5) < 0.475) / length * np.sqrt(np.prod(task.spacing))
 
 
 def cell(scores: dict[str, float]) -> str:

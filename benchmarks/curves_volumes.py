@@ -1,5 +1,6 @@
 """Whole structures from rough outlines on every third slice, beside Fill between slices."""
 
+import os
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -92,13 +93,16 @@ def measure(image, reference, outlines, axis, model) -> tuple[float, ...]:
 
 
 def main() -> None:
+    # The filler leaves objects on ITK's pooled threads, which crash when those end at exit.
+    os.environ["ITK_GLOBAL_DEFAULT_THREADER"] = "Platform"
     parser = arguments(__doc__)
     parser.add_argument("--models", type=Path, help="use the models fitted without each anatomy")
     parser.add_argument("--phase", type=int, default=0, help="other slices, and other outlines")
+    parser.add_argument("--only", nargs="+", default=list(SETS), choices=SETS)
     options = parser.parse_args()
     titles = ["Anatomy", "Volume in 90% interval", "Width / volume", "Estimate / volume"]
     print_header([*titles, "Band coverage", "Surface error", "Fill between slices", "Ratio"])
-    for anatomy in SETS:
+    for anatomy in options.only:
         model = "default"
         if options.models:
             model = load_curve_model(options.models / f"without-{anatomy}.json")

@@ -6,7 +6,8 @@ import numpy as np
 import SimpleITK as sitk
 
 from imageconfidence.curves.crossings import untangle
-from imageconfidence.curves.outlines import choose_axis, read_outline
+from imageconfidence.curves.label_images import choose_axis
+from imageconfidence.curves.outlines import read_outline
 from ImageConfidenceLib.Grids import Grid
 from ImageConfidenceLib.Views import Plane
 

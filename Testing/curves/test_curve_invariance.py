@@ -8,9 +8,12 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from imageconfidence import sample_curves
-from imageconfidence.curves import evidence, outlines, paper_sampler
+from imageconfidence.curves import outlines
+from imageconfidence.curves.learned import evidence
 from imageconfidence.curves.model import default_model
+from imageconfidence.curves.paper import paper_sampler
 from imageconfidence.curves.phantoms import blob_slice, blob_volume
+from imageconfidence.curves.question import Question
 from imageconfidence.images import image_like
 
 array = sitk.GetArrayFromImage
@@ -19,10 +22,9 @@ seeded = settings(max_examples=8, deadline=None, derandomize=True, database=None
 
 
 def difference(result, reference):
-    """The mean change in probability across the band. Another seed alone gives about 0.012."""
-    found = array(sitk.Resample(result, reference, interpolator=sitk.sitkLinear))
-    band = abs(array(reference) - 0.5) < 0.48
-    return abs(found - array(reference))[band].mean()
+    """How far the map moved, in pixels. Another seed alone gives about 0.17."""
+    found, inside = array(sitk.Resample(result, reference)), array(reference)
+    return abs(found - inside).sum() / np.hypot(*np.gradient(inside, axis=(-2, -1))).sum()
 
 
 @pytest.fixture(scope="module")
@@ -57,13 +59,13 @@ def test_flips_permutations_turns_shifts_and_gain(slab, order, flips, turn, shif
     stored = sitk.Flip(sitk.PermuteAxes((image + level) * gain, order), flips)
     found = sample_curves(stored, outline).probability  # the outline stays on its own grid
     assert found.GetSize() == stored.GetSize()
-    assert difference(found, reference) < 0.03
+    assert difference(found, reference) < 0.25
 
 
 def test_the_measure_of_difference_notices_a_shift_of_one_pixel(flat):
     shifted = sitk.Image(flat)
     shifted.SetOrigin((0.6, 0))
-    assert difference(shifted, flat) > 0.04
+    assert difference(shifted, flat) > 0.5
 
 
 @pytest.mark.parametrize("factors", [(2, 2), (1, 3)])
@@ -71,7 +73,7 @@ def test_finer_pixels(flat, factors):
     image = sitk.Expand(SLICE.image, factors, sitk.sitkBSpline)
     stack, (ring,), _ = outlines.read_outline(SLICE.image, SLICE.outline, None)
     found = sample_curves(image, stack.to_world(ring.polygon, 0)).probability
-    assert difference(found, flat) < 0.03
+    assert difference(found, flat) < 0.25
 
 
 def test_padding_missing_voxels_and_colour():
@@ -85,16 +87,16 @@ def test_padding_missing_voxels_and_colour():
     assert difference(padded, air) < 1e-6
     clean = run(pixels).probability
     holes = np.random.default_rng(0).random(pixels.shape) < 0.01
-    assert difference(run(np.where(holes, np.nan, pixels)).probability, clean) < 0.03
+    assert difference(run(np.where(holes, np.nan, pixels)).probability, clean) < 0.25
     colour = run(np.stack([pixels] * 3, axis=-1))
-    assert difference(colour.probability, clean) < 0.03
+    assert difference(colour.probability, clean) < 0.25
     assert "luminance" in colour.notes[0]
 
 
 def test_the_default_does_not_drift_with_the_column_count():
     stack, (ring,), _ = outlines.read_outline(SLICE.image, SLICE.outline, None)
     coarse, fine = (
-        evidence.read(evidence.Question(stack, ring, column_count=n), default_model().stages)
+        evidence.read(Question(stack, ring, column_count=n), default_model().stages)
         for n in (64, 128)
     )
     doubts = [r.approximation.spread.mean() * r.view.columns.roughness for r in (coarse, fine)]

@@ -7,11 +7,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import signal
 
-from imageconfidence.curves import crossings, network, outlines, polygons, raster
+from imageconfidence.curves import crossings, polygons, raster
 from imageconfidence.curves.clusters import find_clusters
-from imageconfidence.curves.columns import OFFSETS
 from imageconfidence.curves.diagnostics import assess, effective_size_and_r_hat
-from imageconfidence.curves.features import FEATURES
+from imageconfidence.curves.learned import network, unet
+from imageconfidence.curves.learned.columns import OFFSETS
+from imageconfidence.curves.learned.features import FEATURES
+from imageconfidence.curves.rings import fill, nested_rings
 from imageconfidence.curves.stack import Window
 
 seeded = settings(max_examples=60, deadline=None, derandomize=True, database=None)
@@ -20,8 +22,8 @@ seeded = settings(max_examples=60, deadline=None, derandomize=True, database=Non
 @seeded
 @given(arrays(bool, (9, 11), elements=st.booleans(), fill=st.nothing()))
 def test_tracing_a_mask_and_filling_its_rings_gives_the_mask(mask):
-    rings = outlines.nested_rings(1, 0, raster.trace(mask))
-    assert np.array_equal(outlines.fill(rings, Window(0, 0, mask.shape, (1, 1))), mask)
+    rings = nested_rings(1, 0, raster.trace(mask))
+    assert np.array_equal(fill(rings, Window(0, 0, mask.shape, (1, 1))), mask)
 
 
 def test_crossings_are_found_and_points_in_line_are_not_crossings():
@@ -31,6 +33,13 @@ def test_crossings_are_found_and_points_in_line_are_not_crossings():
     looped[20] += 3j
     both = np.stack([comb, looped])
     assert crossings.are_simple(both).tolist() == [True, False]
+
+
+def test_edges_far_apart_and_almost_in_line_are_not_crossings():
+    rng = np.random.default_rng(0)
+    comb = polygons.resample(np.array([0, 9, 9 + 9j, 6 + 9j, 6 + 1j, 3 + 1j, 3 + 9j, 9j]), 104)
+    combs = comb + 3e-4 * (rng.normal(size=(500, 104)) + 1j * rng.normal(size=(500, 104)))
+    assert crossings.are_simple(combs.astype(np.complex64)).all()
 
 
 def test_untangling_removes_a_small_loop_and_little_else():
@@ -72,3 +81,16 @@ def test_the_networks_gradient_matches_finite_differences():
         change = network.Pass({**weights, name: weights[name] + nudge}, features).costs
         change = ((change - evaluation.costs) * by_cost).sum()
         assert change == pytest.approx((gradient * nudge).sum(), rel=1e-3)
+
+
+def test_the_unets_gradient_matches_finite_differences():
+    rng = np.random.default_rng(0)
+    weights = {name: w.astype(float) for name, w in unet.initial_weights(rng).items()}
+    grids = rng.standard_normal((2, 16, 32, unet.CHANNELS))
+    by_logit = rng.standard_normal(grids.shape[:-1])
+    evaluation = unet.Pass(weights, grids)
+    for name, gradient in evaluation.gradient(by_logit).items():
+        step = 1e-8 * rng.standard_normal(gradient.shape)
+        moved = unet.Pass({**weights, name: weights[name] + step}, grids)
+        change = np.sum(by_logit * (moved.logits - evaluation.logits))
+        assert change == pytest.approx(np.sum(gradient * step), rel=1e-3)

@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from imageconfidence.curves import evidence, outlines, prior
-from imageconfidence.curves.approximation import Approximation, Sites
-from imageconfidence.curves.columns import OFFSETS, build_columns
+from imageconfidence.curves import outlines
+from imageconfidence.curves.learned import evidence, prior
+from imageconfidence.curves.learned.approximation import Approximation, Sites
+from imageconfidence.curves.learned.columns import OFFSETS, build_columns
+from imageconfidence.curves.learned.offset_chains import OffsetChains, OffsetPosterior
 from imageconfidence.curves.model import default_model
-from imageconfidence.curves.offset_chains import OffsetChains, OffsetPosterior
 from imageconfidence.curves.phantoms import blob_slice
+from imageconfidence.curves.question import Question
 
 COUNT = 12
 FREE = np.full(COUNT, np.nan)
@@ -64,7 +66,7 @@ def test_each_move_alone_reaches_what_importance_sampling_gives(covariance, move
 def test_the_default_models_own_energy_is_sampled_exactly():
     rng, phantom = np.random.default_rng(1), blob_slice()
     stack, (ring,), _ = outlines.read_outline(phantom.image, phantom.outline, None)
-    question = evidence.Question(stack, ring, [ring.polygon[:1]])
+    question = Question(stack, ring, [ring.polygon[:1]])
     reading = evidence.read(question, default_model().stages)
     costs, pins = reading.costs / 12, reading.view.pins  # weak enough for importance sampling
     chains = make_chains(reading.prior, costs, pins, rng, 1000)

@@ -8,9 +8,9 @@ import pytest
 from scipy import stats
 
 from imageconfidence.curves import polygons, raster
-from imageconfidence.curves.pixel_posterior import PixelPosterior, RegionCost
-from imageconfidence.curves.polygon_chains import PolygonChains
-from imageconfidence.curves.polygon_moves import BumpMove, PaperMove, WaveMove, all_moves
+from imageconfidence.curves.paper.pixel_posterior import PixelPosterior, RegionCost
+from imageconfidence.curves.paper.polygon_chains import PolygonChains
+from imageconfidence.curves.paper.polygon_moves import BumpMove, PaperMove, WaveMove, all_moves
 
 VERTICES = 16
 CIRCLE = (7 * np.exp(2j * np.pi * np.arange(VERTICES) / VERTICES))[:, None]

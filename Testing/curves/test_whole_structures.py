@@ -30,13 +30,14 @@ def test_the_accepted_segment_matches_the_truth(whole):
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_the_volume_of_a_clear_structure_is_within_a_twentieth(seed):
+def test_the_volume_of_a_clear_structure_is_within_a_twentieth_and_in_its_interval(seed):
     phantom = blob_volume(seed)
     truth = array(phantom.truth)
     image = image_like(np.random.default_rng(0).normal(truth, 0.3), phantom.truth)
     volume = sample_curves(image, phantom.outline, samples=50, whole=True).volume(0.9)
-    assert volume.estimate == pytest.approx(truth.sum() * np.prod(image.GetSpacing()), rel=0.05)
-    assert 0.9 * volume.estimate < volume.low < volume.estimate < volume.high
+    true = truth.sum() * np.prod(image.GetSpacing())
+    assert volume.estimate == pytest.approx(true, rel=0.05)
+    assert 0.9 * true < volume.low < true < volume.high < 1.15 * true
 
 
 def test_coupled_slices_give_a_wider_volume_than_independent_ones(whole):
@@ -47,8 +48,8 @@ def test_coupled_slices_give_a_wider_volume_than_independent_ones(whole):
 
 
 def test_the_slice_with_no_image_is_first_for_review():
-    voxels = array(PHANTOM.image)
-    voxels[OUTLINED[2]] = np.random.default_rng(0).normal(100, 10, voxels.shape[1:])
+    voxels = np.random.default_rng(0).normal(TRUTH, 0.2)
+    voxels[OUTLINED[2]] -= TRUTH[OUTLINED[2]]
     result = sample_curves(image_like(voxels, PHANTOM.image), PHANTOM.outline, samples=200)
     assert [row["Slice"] for row in result.table() if row["Review rank"] == 1] == [OUTLINED[2]]
     assert result.suggested_pins()[0, 2] == pytest.approx(2.5 * OUTLINED[2])

@@ -6,8 +6,7 @@ import numpy as np
 
 from ..errors import InputError
 from . import polygons
-from .columns import Columns
-from .outlines import Ring
+from .rings import Ring
 from .stack import Stack
 
 _SAME_POINT = 1e-6  # mm
@@ -97,15 +96,3 @@ class Splice:
         """Curves shaped (..., vertex), through the constraints exactly."""
         fixed = np.broadcast_to(self.points, (*curves.shape[:-1], len(self.points)))
         return np.concatenate([curves[..., self.free], fixed], axis=-1)[..., self.order]
-
-
-def pin_columns(columns: Columns, paths: Sequence[np.ndarray]) -> tuple[np.ndarray, Splice]:
-    """Each column's fixed offset (NaN where it is free), and the splice that makes it exact."""
-    splice = Splice(columns.count, paths, [columns.locate(path)[0] for path in paths])
-    pins = np.full(columns.count, np.nan)
-    if paths:
-        places, offsets = columns.locate(control_points(paths, columns.spacing / 2))
-        claimed, half = np.flatnonzero(splice.claimed), columns.count / 2
-        apart = abs((claimed[:, None] - places + half) % columns.count - half)
-        pins[claimed] = offsets[apart.argmin(axis=1)]
-    return pins, splice

@@ -8,7 +8,7 @@ import numpy as np
 from . import polygons
 from .clusters import Cluster, find_clusters
 from .diagnostics import Convergence
-from .outlines import Ring
+from .rings import Ring
 from .stack import Stack
 
 
@@ -78,22 +78,28 @@ class SampledContour:
     def length(self) -> float:
         return float(self._lengths.sum())
 
+    @cached_property
+    def _spreads(self) -> np.ndarray:
+        """Standard deviations from Gini's mean difference, which a rare mode does not inflate."""
+        count = len(self.positions)
+        ranks = (2 * np.arange(count) + 1 - count) / count**2
+        return np.sqrt(np.pi) * ranks @ np.sort(self.positions, axis=0)
+
     @property
     def doubt(self) -> float:
-        """The boundary's standard deviation, summed along it: mm²."""
-        return float(self._lengths @ self.positions.std(axis=0))
+        """The boundary's spread, summed along it: mm²."""
+        return float(self._lengths @ self._spreads)
 
     def best_pins(self, count: int) -> list[tuple[float, np.ndarray]]:
         """The best pins in turn: the doubt that each would remove, and its place."""
         covariance = np.atleast_2d(np.cov(self.positions, rowvar=False, ddof=0))
+        weights = self._lengths * self._spreads / np.sqrt(np.diag(covariance) + 1e-12)
         pins = []
         for _ in range(count):
             variance = np.maximum(np.diag(covariance), 0)
             click = (0.3 * self.stack.pixel) ** 2
             explained = covariance**2 / (variance[:, None] + click)
-            gains = (
-                np.sqrt(variance) - np.sqrt(np.maximum(variance - explained, 0))
-            ) @ self._lengths
+            gains = (np.sqrt(variance) - np.sqrt(np.maximum(variance - explained, 0))) @ weights
             best = int(gains.argmax())
             shift = polygons.normals(self.probes)[best] * np.median(self.positions[:, best])
             place = self.stack.to_world(np.array(self.probes[best] + shift), self.index)

@@ -42,8 +42,12 @@ def _widest_loops(polygons: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             np.flatnonzero(_crossing_edges(spokes[chosen])), (len(chosen), count, count)
         )
         ahead = (other - one) % count
+        # Two edges far apart on one line can each seem to straddle the other's line.
+        starts = spokes[chosen[which], np.stack([one, other])]
+        ends = following[chosen[which], np.stack([one, other])]
+        close = abs(np.subtract(*(starts + ends))) <= abs(ends - starts).sum(axis=0)
         order = np.argsort(ahead)
-        order = order[(ahead[order] > 1) & (ahead[order] <= count // 2)]
+        order = order[((ahead > 1) & (ahead <= count // 2) & close)[order]]
         first[chosen[which[order]]], span[chosen[which[order]]] = one[order], ahead[order]
     return first, span
 

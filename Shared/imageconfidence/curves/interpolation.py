@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import fft, ndimage
-from scipy.interpolate import PchipInterpolator
 
-from . import outlines, polygons, raster
-from .outlines import Ring
+from . import polygons, raster
+from .rings import Ring, fill, nested_rings
 from .stack import Stack, Window
 
 _LONGEST_GAP = 3  # times the usual one; a longer gap separates two objects
@@ -38,7 +37,7 @@ class Shapes:
         self._distances: dict[int, np.ndarray] = {}
         self._areas: dict[int, int] = {}  # pixels
         for index, group in sorted(rings.items()):
-            mask = outlines.fill(group, self.window)
+            mask = fill(group, self.window)
             if mask.any():
                 distance = raster.signed_distance(mask, stack.spacing)
                 self._distances[index], self._areas[index] = distance.astype(np.float32), mask.sum()
@@ -51,8 +50,7 @@ class Shapes:
         usual = float(np.median(gaps)) if len(gaps) else 1.0
         for run in np.split(known, np.flatnonzero(gaps > _LONGEST_GAP * usual) + 1):
             for index in np.setdiff1d(np.arange(run[0], run[-1]), run).tolist():
-                distance, mismatch = self._between(run, index)
-                yield from self._rings(index, distance, mismatch=mismatch)
+                yield from self._rings(index, self._between(run, index))
             yield from self._beyond(run, -1, usual)
             yield from self._beyond(run[::-1], 1, usual)
 
@@ -61,18 +59,20 @@ class Shapes:
         if not {index - 1, index + 1} <= self._areas.keys():
             return None
         around = [k for k in range(index - 2, index + 3) if k != index and k in self._areas]
-        return DistanceMap(self.window, self._between(np.array(around), index)[0])
+        return DistanceMap(self.window, self._between(np.array(around), index))
 
-    def _between(self, run: np.ndarray, index: int) -> tuple[np.ndarray, float]:
-        """The blend of the two nearest sections, and how little they overlap (1 - Dice)."""
+    def _between(self, run: np.ndarray, index: int) -> np.ndarray:
+        """The blend of the two nearest sections."""
         place = int(np.searchsorted(run, index))
         near, before, after = run[max(place - 2, 0) : place + 2], run[place - 1], run[place]
+        from scipy.interpolate import PchipInterpolator  # slow to import
+
         area = float(PchipInterpolator(near, [self._areas[k] for k in near])(index))
         share = (index - before) / (after - before)
-        shift, mismatch = self._align(before, after)
+        shift = self._align(before, after)
         blend = (1 - share) * self._moved(before, share * shift)
         blend += share * self._moved(after, (share - 1) * shift)
-        return _cut_to(blend, area), mismatch
+        return _cut_to(blend, area)
 
     def _beyond(self, run: np.ndarray, direction: int, usual: float) -> Iterator[Ring]:
         """The structure ends before the next slice that would have been outlined, and tapers."""
@@ -80,7 +80,7 @@ class Shapes:
         fullness = self._areas[end] / max(self._areas[index] for index in run)
         drift = np.zeros(2)
         if len(run) > 1:
-            drift = 0.5 * self._align(run[1], end)[0] / abs(run[1] - end)
+            drift = 0.5 * self._align(run[1], end) / abs(run[1] - end)
         reach = min(usual, _FURTHEST) + 0.4
         presence = 1.0
         for step in range(1, int(reach) + 1):
@@ -111,7 +111,7 @@ class Shapes:
         kept = np.clip((beyond[inside].mean() - beyond[around].mean()) / contrast, 0, 1)
         return float(np.exp(min(12 * clarity * (kept - 0.35), 0.8)))
 
-    def _align(self, one: int, other: int) -> tuple[np.ndarray, float]:
+    def _align(self, one: int, other: int) -> np.ndarray:
         """The shortest shift that about maximises the overlap. Centroids would slide a part."""
         size = [fft.next_fast_len(2 * n, real=True) for n in self.window.shape]
         first, second = (fft.rfft2(np.float32(self._distances[k] < 0), size) for k in (one, other))
@@ -120,17 +120,15 @@ class Shapes:
         radius = polygons.equal_area_radius(max(self._areas[one], self._areas[other]))
         merit = dice - 0.25 * np.tanh(np.hypot(*shifts) / radius)
         row, column = np.unravel_index(merit.argmax(), merit.shape)
-        return shifts[:, row, column], 1 - float(dice[row, column])
+        return shifts[:, row, column]
 
     def _moved(self, index: int, shift: np.ndarray) -> np.ndarray:
         return ndimage.shift(self._distances[index], shift, order=1, mode="nearest")
 
-    def _rings(
-        self, index: int, distance: np.ndarray, presence: float = 1.0, mismatch: float = 0.0
-    ) -> list[Ring]:
+    def _rings(self, index: int, distance: np.ndarray, presence: float = 1.0) -> list[Ring]:
         traced = [r for r in raster.trace(-distance, 0) if abs(polygons.area(r)) >= _SMALLEST]
-        rings = outlines.nested_rings(self.label, index, [self.window.to_plane(r) for r in traced])
-        return [replace(r, outlined=False, presence=presence, mismatch=mismatch) for r in rings]
+        rings = nested_rings(self.label, index, [self.window.to_plane(r) for r in traced])
+        return [replace(r, outlined=False, presence=presence) for r in rings]
 
 
 def _cut_to(distance: np.ndarray, area: float) -> np.ndarray:

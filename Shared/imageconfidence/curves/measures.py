@@ -14,8 +14,6 @@ DRAWS = 4000
 # volume interval that is far too narrow.
 _COMMON = 0.7  # the share of variance that all of a structure's slices have in common
 _RANGE = 1.0  # in radii, over which the rest of the correlation fades
-# Between outlines that differ much there may be parts that neither shows, and no sample can add.
-_UNSEEN = 1.3
 
 
 class Interval(NamedTuple):
@@ -47,7 +45,6 @@ def joint_areas(contours: Sequence[SampledContour], seed: int) -> dict[int, np.n
         size = np.sqrt(_COMMON) * common + np.sqrt(1 - _COMMON) * local
         rank = special.ndtr(-size if contour.is_hole else size)
         drawn = np.quantile(contour.areas, rank) * (-1 if contour.is_hole else 1)
-        drawn *= 1 + _UNSEEN * contour.ring.mismatch**2 * np.maximum(common, 0)
         if contour.ring.outlined:
             # The slices past each end share one draw, so none is present beyond an absent one.
             extent = np.sqrt(_COMMON) * common + np.sqrt(1 - _COMMON) * rng.standard_normal(DRAWS)

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..files.models import SHIPPED, read_model, write_model
-from . import network, prior
-from .evidence import CLUES, Stage
-from .histograms import HistogramModel
+from ..files.models import SHIPPED, checked_array, read_model, write_model
+from .learned import network, prior, unet
+from .learned.evidence import CLUES, Stage
+from .learned.network import Weights
+from .paper.histograms import HistogramModel
 
 DEFAULT_PATH = SHIPPED / "curves-default.json"
 
@@ -39,6 +40,7 @@ class Validation:
 class CurveModel:
     KIND = "curve"
 
+    scout: Weights
     stages: tuple[Stage, ...]
     widening: float = 1.0  # of the posterior about its mean, which calibrates the bands
     validation: Validation | None = None
@@ -59,6 +61,7 @@ class CurveModel:
             "cautious": self.cautious,
             "validation": validation,
             "stages": stages,
+            "scout": {name: _short(values) for name, values in self.scout.items()},
         }
         write_model(path, self.KIND, content, overwrite)
 
@@ -76,18 +79,16 @@ class CurveModel:
         if not (1 <= len(stages) <= 10 and 0.1 < widening < 10):
             raise ValueError("not a usable model")
         validation = Validation.from_json(validation) if validation else None
-        return cls(stages, widening, validation, bool(content["cautious"]))
+        scout = {name: _array(content["scout"][name], shape) for name, shape in unet.SHAPES.items()}
+        return cls(scout, stages, widening, validation, bool(content["cautious"]))
 
 
 def _short(values: np.ndarray) -> list:
-    return np.round(values.astype(float), 5).tolist()
+    return np.round(values.astype(float), 4).tolist()
 
 
 def _array(values: Any, shape: tuple[int, ...], largest: float = 1e3) -> np.ndarray:
-    array = np.array(values, float)
-    if array.shape != shape or not (abs(array) < largest).all():
-        raise ValueError("not the expected array")
-    return array.astype(np.float32)
+    return checked_array(values, shape, largest=largest).astype(np.float32)
 
 
 def load_curve_model(path: str | Path) -> CurveModel | HistogramModel:

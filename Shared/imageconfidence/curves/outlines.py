@@ -1,48 +1,20 @@
 """The user's outlines, as rings on slices."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 import SimpleITK as sitk
-from scipy import ndimage
 
 from .. import limits
 from ..errors import InputError
-from ..images import apply_matrix, index_to_world, require_image
+from ..points import as_points
 from . import crossings, polygons, raster
-from .stack import Stack, Window
+from .label_images import choose_axis, labelled_block
+from .rings import Ring, nested_rings
+from .stack import Stack
 
 Outline: TypeAlias = sitk.Image | np.ndarray | Sequence[Any] | Mapping[int, Any]
-
-
-@dataclass(frozen=True)
-class Ring:
-    """One closed boundary of a structure on a slice."""
-
-    label: int
-    index: int
-    polygon: np.ndarray  # anticlockwise, even for a hole
-    depth: int = 0  # how many of the structure's other rings enclose it
-    outlined: bool = True  # by the user, rather than inferred from other slices
-    presence: float = 1.0  # the probability that the structure reaches this slice
-    mismatch: float = 0.0  # 1 - Dice of the two outlines it was inferred from
-
-    @property
-    def place(self) -> tuple[int, int]:
-        return self.label, self.index
-
-    @property
-    def is_hole(self) -> bool:
-        return self.depth % 2 == 1
-
-    @property
-    def radius(self) -> float:
-        """The size that errors scale with: smaller than the area suggests for a thin shape."""
-        enclosed = float(polygons.area(self.polygon))
-        thickness = 4 * enclosed / float(polygons.length(self.polygon))
-        return min(polygons.equal_area_radius(enclosed), thickness)
 
 
 def read_outline(
@@ -67,99 +39,10 @@ def read_outline(
     return stack, sorted(rings, key=lambda ring: ring.place), []
 
 
-def labelled_block(image: sitk.Image, outline: sitk.Image) -> tuple[np.ndarray, tuple[int, ...]]:
-    """The smallest block of the image's grid that holds the labels, and its first index."""
-    require_image(outline, "outline")
-    if outline.GetDimension() != image.GetDimension():
-        raise InputError("The outline and the image must both be 2D or both be 3D.")
-    if outline.GetNumberOfComponentsPerPixel() > 1:
-        raise InputError("The outline has several layers; pass one segment's label image.")
-    labels, corner = _trim(sitk.GetArrayViewFromImage(outline), "The outline is empty.")
-    if labels.dtype.kind == "f" and not np.array_equal(labels, np.rint(labels)):
-        raise InputError("The outline must be a label image, but its values are not whole numbers.")
-    if labels.min() < 0:
-        raise InputError("The outline must be a label image, but it has negative values.")
-    onto = np.linalg.inv(index_to_world(image)) @ index_to_world(outline)
-    shape = np.array(labels.shape[::-1])
-    ends = apply_matrix(onto, corner - 0.5 + shape * np.array(list(np.ndindex((2,) * len(shape)))))
-    low = np.maximum(np.floor(ends.min(axis=0)), 0).astype(int)
-    size = np.maximum(np.minimum(np.ceil(ends.max(axis=0)) + 1, image.GetSize()) - low, 0)
-    back = np.linalg.inv(onto)
-    labels = ndimage.affine_transform(
-        labels.T.astype(np.int32),
-        back[:-1, :-1],
-        apply_matrix(back, low) - corner,
-        tuple(size.astype(int)),
-        order=0,
-        mode="grid-constant",
-    ).T
-    labels, inner = _trim(labels, "The outline lies outside the image.")
-    return labels, tuple((low + inner).tolist())
-
-
-def _trim(labels: np.ndarray, complaint: str) -> tuple[np.ndarray, np.ndarray]:
-    corner = []
-    for axis in range(labels.ndim):
-        others = tuple(a for a in range(labels.ndim) if a != axis)
-        # The maximum is several times quicker than `any` on a large volume.
-        quick = labels.dtype.kind == "u" and labels.size
-        used = np.flatnonzero(labels.max(axis=others) if quick else labels.any(axis=others))
-        if len(used) == 0:
-            raise InputError(complaint)
-        labels = labels[(slice(None),) * axis + (slice(used[0], used[-1] + 1),)]
-        corner.append(used[0])
-    return labels, np.array(corner[::-1])
-
-
-def choose_axis(image: sitk.Image, labels: np.ndarray) -> int:
-    """The axis along which outlines are separate sheets, else the thickest, else the most axial."""
-    if image.GetDimension() == 2:
-        return 2
-    mask = labels != 0
-
-    def merit(axis: int) -> tuple[bool, float, float]:
-        planes = np.moveaxis(mask, 2 - axis, 0)
-        sheets = (planes[1:] & planes[:-1]).sum() < 0.2 * mask.sum()
-        thickness = round(np.log(image.GetSpacing()[axis] / min(image.GetSpacing())) / 0.2)
-        return bool(sheets), thickness, abs(image.GetDirection()[6 + axis])
-
-    return max(range(3), key=merit)
-
-
-def nested_rings(label: int, index: int, boundaries: list[np.ndarray]) -> list[Ring]:
-    """Rings for one structure's boundaries on a slice, outermost first."""
-    sizes = [abs(polygons.area(boundary)) for boundary in boundaries]
-    rings = []
-    for boundary, size in zip(boundaries, sizes, strict=True):
-        probes = boundary[:: max(1, len(boundary) // 8)]
-        depth = sum(
-            other_size > size and all(polygons.contains(other, probe) for probe in probes)
-            for other, other_size in zip(boundaries, sizes, strict=True)
-        )
-        rings.append(Ring(label, index, polygons.anticlockwise(boundary), int(depth)))
-    return sorted(rings, key=lambda ring: ring.depth)
-
-
-def fill(rings: Sequence[Ring], window: Window) -> np.ndarray:
-    """The mask of one structure's rings on a slice."""
-    mask = np.zeros(window.shape, bool)
-    for ring in sorted(rings, key=lambda ring: ring.depth):
-        inside = raster.inside_share(window.to_pixels(ring.polygon)[None], window.shape) > 0
-        mask[inside] = not ring.is_hole
-    return mask
-
-
-def as_points(points: Any, dimension: int, name: str) -> np.ndarray:
-    try:
-        array = np.atleast_2d(np.asarray(points, float))
-    except (TypeError, ValueError):
-        array = np.zeros((1, 1))
-    if array.size == 0:
-        return np.zeros((0, dimension))
-    if array.ndim != 2 or array.shape[1] != dimension:
-        raise InputError(f"{name} must be points with {dimension} coordinates, like the image.")
-    if not np.isfinite(array).all():
-        raise InputError(f"{name} must not hold NaN or infinite coordinates.")
+def checked_points(points: Any, dimension: int, name: str) -> np.ndarray:
+    array = as_points(points, dimension, name)
+    if np.isnan(array).any():
+        raise InputError(f"The {name} must not hold NaN or infinite coordinates.")
     limits.require_at_most(len(array), limits.CURVE_POINTS, "points in one curve or list of pins")
     return array
 
@@ -170,7 +53,7 @@ def as_paths(paths: Any, dimension: int, name: str) -> list[np.ndarray]:
         single = len(paths) > 0 and np.isscalar(paths[0][0])
     except (TypeError, IndexError, KeyError):
         single = True
-    return [as_points(path, dimension, name) for path in ([paths] if single else paths)]
+    return [checked_points(path, dimension, name) for path in ([paths] if single else paths)]
 
 
 def _read_polygons(
@@ -182,7 +65,7 @@ def _read_polygons(
     drawn = [
         (int(label), path)
         for label, paths in structures.items()
-        for path in as_paths(paths, image.GetDimension(), "An outline")
+        for path in as_paths(paths, image.GetDimension(), "points of an outline")
     ]
     if not drawn:
         raise InputError("The outline is empty.")

@@ -7,7 +7,7 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from ..images import image_like
-from .roughening import roughen, smooth_noise
+from .learning.roughening import roughen, smooth_noise
 
 
 @dataclass(frozen=True)

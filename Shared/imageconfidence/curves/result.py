@@ -12,8 +12,8 @@ from ..errors import InputError
 from . import measures, raster, review
 from .bands import band_values
 from .contour import SampledContour
-from .histograms import HistogramModel
 from .measures import Interval
+from .paper.histograms import HistogramModel
 from .stack import Stack, Window
 
 _BORDER = 2  # pixels round the samples, in a cropped image

@@ -13,14 +13,16 @@ from .. import limits
 from ..errors import InputError
 from ..images import is_colour, require_image
 from ..progress import Progress, part, silent
-from . import constraints, outlines, paper_sampler
+from . import constraints, outlines
 from .contour import SampledContour
-from .evidence import Question
-from .histograms import HistogramModel
-from .learned_sampler import sample_learned
+from .learned.learned_sampler import sample_learned
 from .model import CurveModel, default_model
-from .outlines import Outline, Ring
+from .outlines import Outline
+from .paper import paper_sampler
+from .paper.histograms import HistogramModel
+from .question import Question
 from .result import CurveResult
+from .rings import Ring
 from .stack import Stack
 from .whole import complete
 
@@ -51,8 +53,8 @@ def sample_curves(
     stack, rings, notes = outlines.read_outline(image, outline, axis)
     if is_colour(image):
         notes.append("The image is in colour, so its luminance was used.")
-    paths = [pin[None] for pin in outlines.as_points(pins, stack.dimension, "Pins")]
-    paths += [p for p in outlines.as_paths(stretches, stack.dimension, "A stretch") if len(p)]
+    paths = [pin[None] for pin in outlines.checked_points(pins, stack.dimension, "pins")]
+    paths += [p for p in outlines.as_paths(stretches, stack.dimension, "stretch points") if len(p)]
     placed = constraints.place(stack, paths)
 
     def ask(rings: Sequence[Ring]) -> list[Question]:
@@ -60,8 +62,8 @@ def sample_curves(
 
     questions = ask(rings)
     if whole:
-        stages = chosen.stages if isinstance(chosen, CurveModel) else ()
-        questions = complete(stack, rings, ask, stages, part(progress, 0, 0.2))
+        learned = chosen if isinstance(chosen, CurveModel) else None
+        questions = complete(stack, rings, ask, learned, part(progress, 0, 0.2))
         progress = part(progress, 0.2, 1)
     limits.require_at_most(samples * len(questions), limits.SAMPLED_CURVES, "sampled curves in all")
     indices = {question.ring.index for question in questions}
@@ -126,7 +128,9 @@ def _questions(
         pinned = {ring.label for ring, paths in zip(here, assigned, strict=True) if paths}
         for ring, paths in zip(here, assigned, strict=True):
             sure = replace(ring, presence=1.0) if ring.label in pinned else ring
-            questions.append(Question(stack, sure, paths, roughness if ring.outlined else None))
+            beside = [other.polygon for other in here if other is not ring and other.depth == 0]
+            stated = roughness if ring.outlined else None
+            questions.append(Question(stack, sure, paths, stated, beside=beside))
     return questions
 
 

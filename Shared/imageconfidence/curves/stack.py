@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from ..errors import InputError
 from ..images import apply_matrix, grey_values, index_to_world, is_colour
+from . import raster
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,14 @@ class Stack:
             )
             values = values[tuple(nearest)]
         return values
+
+    def values_at(self, index: int, points: np.ndarray, blur: float, order: int) -> np.ndarray:
+        """Grey values, up to a constant, after a Gaussian of `blur` millimetres."""
+        window = self.window(points, 8 * blur + 4 * max(self.spacing))
+        pixels = self.read(index, window).astype(float)
+        widths = blur / np.array(self.spacing[::-1])
+        pixels = ndimage.gaussian_filter(pixels - pixels.flat[0], widths, mode="nearest")
+        return raster.values_at(pixels, window.to_pixels(points), order)
 
     def to_image(self, voxels: np.ndarray, first: int, window: Window, cropped: bool) -> sitk.Image:
         """An image of a block of slices: on its own box, or on the input's whole grid."""

@@ -1,6 +1,7 @@
 """`train_curve_model`: learning from the user's own finished cases."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import SimpleITK as sitk
@@ -9,18 +10,19 @@ from .. import limits
 from ..errors import InputError
 from ..images import require_image
 from ..progress import Progress, part, silent
-from . import calibration, examples, fitting
-from .evidence import Stage
-from .examples import Example, FinishedSlice
-from .histograms import HistogramModel
+from .label_images import labelled_block
+from .learning import calibration, examples, fitting, scout_fitting
+from .learning.examples import Example, FinishedSlice
 from .model import CurveModel, default_model
-from .outlines import labelled_block
+from .paper.histograms import HistogramModel
 
 FEWEST_SLICES = 4
 FEWEST_OUTLINES = 20
 _FOLDS = 3
 _EPOCHS = 5
 _RATE = 0.005
+_SCOUT_EPOCHS = 6
+_SCOUT_RATE = 0.002
 
 
 def train_curve_model(
@@ -52,7 +54,7 @@ def train_curve_model(
         return _learn_histograms(cases, finished)
 
     groups, left_out = _groups(finished)
-    first = (start or default_model()).stages
+    first = start or default_model()
     rng = np.random.default_rng(seed)
     folds: list[list[Example]] = [[] for _ in range(min(_FOLDS, len(groups)))]
     for number in range(max(outlines, len(groups))):
@@ -63,22 +65,37 @@ def train_curve_model(
     for number, fold in enumerate(folds):
         report = part(part(progress, 0.05, 0.75), number / len(folds), (number + 1) / len(folds))
         rest = [example for other in folds if other is not fold for example in other]
-        stages = adapt(first, rest, seed, part(report, 0, 0.8))
-        trials.append(calibration.try_out(stages, fold[:60], seed, part(report, 0.8, 1)))
+        model = adapt(first, rest, seed, part(report, 0, 0.8))
+        trials.append(calibration.try_out(model, fold[:60], seed, part(report, 0.8, 1)))
     everything = [example for fold in folds for example in fold]
-    return CurveModel(
+    return replace(
         adapt(first, everything, seed, part(progress, 0.75, 1)),
-        calibration.widening_for([trial for fold in trials for trial in fold]),
-        calibration.validate(trials, left_out),
+        widening=calibration.widening_for([trial for fold in trials for trial in fold]),
+        validation=calibration.validate(trials, left_out),
     )
 
 
 def adapt(
-    start: Sequence[Stage], lessons: Sequence[Example], seed: int, progress: Progress = silent
-) -> tuple[Stage, ...]:
-    return fitting.fit_stages(
-        lessons, start, epochs=_EPOCHS, rate=_RATE, use_placement=True, seed=seed, progress=progress
+    start: CurveModel, drawn: Sequence[Example], seed: int, progress: Progress = silent
+) -> CurveModel:
+    grids = []
+    for number, example in enumerate(drawn):
+        progress(0.05 * number / len(drawn), "Reading the examples")
+        grids.append(scout_fitting.lesson(example))
+    first, second = part(progress, 0.05, 0.3), part(progress, 0.3, 1)
+    scout = scout_fitting.fit_scout(
+        grids, start.scout, epochs=_SCOUT_EPOCHS, rate=_SCOUT_RATE, seed=seed, progress=first
     )
+    stages = fitting.fit_stages(
+        drawn,
+        start.stages,
+        epochs=_EPOCHS,
+        rate=_RATE,
+        use_placement=True,
+        seed=seed,
+        progress=second,
+    )
+    return CurveModel(scout, stages)
 
 
 def _groups(finished: list[list[FinishedSlice]]) -> tuple[list[list[FinishedSlice]], str]:

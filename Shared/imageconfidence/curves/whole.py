@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from ..progress import Progress, part
-from . import evidence
-from .evidence import Question, Stage
 from .interpolation import Shapes
-from .outlines import Ring
+from .learned import evidence
+from .learned.extents import extents
+from .model import CurveModel
+from .question import Question
+from .rings import Ring
 from .stack import Stack
 
 _INHERITED = 0.9  # of the outlined slices' roughness, at least, on the slices between them
@@ -18,13 +20,13 @@ Ask = Callable[[Sequence[Ring]], list[Question]]
 
 
 def complete(
-    stack: Stack, rings: Sequence[Ring], ask: Ask, stages: Sequence[Stage], progress: Progress
+    stack: Stack, rings: Sequence[Ring], ask: Ask, model: CurveModel | None, progress: Progress
 ) -> list[Question]:
-    """Without stages, as for the paper's model, the outlines are interpolated as they are."""
-    if not stages:
+    """Without a learned model, the outlines are interpolated as they are."""
+    if model is None:
         return ask([*rings, *(r for shapes in _shapes(stack, rings) for r in shapes.missing())])
     drawn = ask(rings)
-    refined, roughness = _refine(drawn, stages, part(progress, 0, 0.4))
+    refined, roughness = _refine(drawn, model, part(progress, 0, 0.4))
     inferred = []
     for question in ask([r for shapes in _shapes(stack, refined) for r in shapes.missing()]):
         # An inferred outline already follows edges, so it looks better than it is.
@@ -36,7 +38,7 @@ def complete(
         weights = 1 / (indices - ring.index) ** 2 * values**2
         least = _INHERITED * float(np.average(values, weights=weights))
         inferred.append(replace(question, least_roughness=least))
-    refined += _refine(inferred, stages, part(progress, 0.4, 1))[0]
+    refined += _refine(inferred, model, part(progress, 0.4, 1))[0]
     shapes = {shape.label: shape for shape in _shapes(stack, refined)}
     return [
         replace(question, neighbours=shapes[question.ring.label].expected(question.ring.index))
@@ -45,12 +47,13 @@ def complete(
 
 
 def _refine(
-    questions: Sequence[Question], stages: Sequence[Stage], progress: Progress
+    questions: Sequence[Question], model: CurveModel, progress: Progress
 ) -> tuple[list[Ring], list[float]]:
     rings, roughness = [], []
     for number, question in enumerate(questions):
         progress(number / len(questions), "Joining the slices")
-        reading = evidence.read(question, stages)
+        _, likeliest = extents(question, model)[0]
+        reading = evidence.read(likeliest, model.stages)
         rings.append(replace(question.ring, polygon=reading.mean_curve))
         roughness.append(reading.view.columns.roughness)
     return rings, roughness

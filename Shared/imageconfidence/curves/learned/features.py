@@ -11,9 +11,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage, special
 
-from . import polygons, raster
+from .. import polygons
+from ..stack import Stack
 from .columns import CORE, MARGIN, OFFSETS, STEP, STRIP_OFFSETS, Columns, along
-from .stack import Stack
 
 FEATURES = 71
 PLACEMENT = 7  # the last features, which say where in the patient a cell is
@@ -90,11 +90,7 @@ def _read_strip(stack: Stack, index: int, columns: Columns) -> np.ndarray:
     """Standardised grey values on the columns and midway between them, interleaved."""
     points = np.repeat(columns.strip, 2, axis=0)
     points[1::2] = (columns.strip + np.roll(columns.strip, -1, axis=0)) / 2
-    window = stack.window(points, columns.roughness + 4 * max(stack.spacing))
-    pixels = stack.read(index, window).astype(float)
-    blur = 0.12 * columns.roughness / np.array(stack.spacing[::-1])
-    pixels = ndimage.gaussian_filter(pixels - pixels.flat[0], blur, mode="nearest")
-    values = raster.values_at(pixels, window.to_pixels(points), order=3)
+    values = stack.values_at(index, points, 0.12 * columns.roughness, order=3)
     return ((values - values.mean()) / (values.std() + 1e-30)).astype(np.float32)
 
 

@@ -1,15 +1,20 @@
 """Sampling one contour under a learned model."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from ..progress import Progress, silent
-from . import caution, chains, crossings, polygons
-from .contour import SampledContour, spread_over
-from .diagnostics import assess
-from .evidence import Question, read
-from .model import CurveModel
+from ...progress import Progress, part, silent
+from .. import chains, crossings, polygons
+from ..contour import SampledContour, spread_over
+from ..diagnostics import assess
+from ..model import CurveModel
+from ..question import Question
+from . import caution
+from .evidence import read
+from .extents import extents
+from .mixture import mixed
 from .offset_chains import OffsetChains, OffsetPosterior
 
 
@@ -20,6 +25,37 @@ def sample_learned(
     rng: np.random.Generator,
     progress: Progress = silent,
     preview: Callable[[SampledContour], None] | None = None,
+) -> SampledContour:
+    parts = sample_extents(question, model, samples, rng, progress, preview)
+    return replace(mixed(parts, rng), ring=question.ring)
+
+
+def sample_extents(
+    question: Question,
+    model: CurveModel,
+    samples: int,
+    rng: np.random.Generator,
+    progress: Progress = silent,
+    preview: Callable[[SampledContour], None] | None = None,
+) -> list[SampledContour]:
+    """The samples, shared out among the extents that the structure may have."""
+    shares, questions = zip(*extents(question, model), strict=True)
+    counts = np.diff(np.rint(samples * np.cumsum([0, *shares]))).astype(int)
+    parts: list[SampledContour] = []
+    for number, (each, count) in enumerate(zip(questions, counts.tolist(), strict=True)):
+        report = part(progress, number / len(counts), (number + 1) / len(counts))
+        if count:
+            parts.append(_sample(each, model, count, rng, report, None if parts else preview))
+    return parts
+
+
+def _sample(
+    question: Question,
+    model: CurveModel,
+    samples: int,
+    rng: np.random.Generator,
+    progress: Progress,
+    preview: Callable[[SampledContour], None] | None,
 ) -> SampledContour:
     reading = read(question, model.stages)
     view, widening = reading.view, model.widening * reading.widening

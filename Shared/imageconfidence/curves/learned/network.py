@@ -29,6 +29,11 @@ def initial_weights(rng: np.random.Generator) -> Weights:
     return weights
 
 
+def _rectified(values: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    values += bias
+    return np.maximum(values, 0, out=values)
+
+
 @dataclass
 class Pass:
     """One evaluation, kept so that it can be differentiated."""
@@ -39,16 +44,18 @@ class Pass:
     def __post_init__(self) -> None:
         w = self.weights
         self._input = self.features.reshape(FEATURES, -1)
-        self._first = np.maximum(w["first"] @ self._input + w["first_bias"], 0)
-        self._second = np.maximum(w["second"] @ self._first + w["second_bias"], 0)
+        self._first = _rectified(w["first"] @ self._input, w["first_bias"])
+        self._second = _rectified(w["second"] @ self._first, w["second_bias"])
         edge, region = (w["costs"] @ self._second).reshape(2, -1, len(OFFSETS))
         self.costs = edge + region @ _ENCLOSED
 
     def gradient(self, by_cost: np.ndarray) -> Weights:
         w = self.weights
         by_output = np.stack([by_cost, by_cost @ _ENCLOSED.T]).reshape(2, -1).astype(np.float32)
-        by_second = (w["costs"].T @ by_output) * (self._second > 0)
-        by_first = (w["second"].T @ by_second) * (self._first > 0)
+        by_second = w["costs"].T @ by_output
+        by_second *= self._second > 0
+        by_first = w["second"].T @ by_second
+        by_first *= self._first > 0
         return {
             "first": by_first @ self._input.T,
             "first_bias": by_first.sum(axis=1, keepdims=True),

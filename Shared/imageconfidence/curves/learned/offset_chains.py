@@ -5,19 +5,19 @@ that make a nearby Gaussian white, so one step size suits smooth and fine change
 """
 
 import numpy as np
-from scipy.interpolate import CubicSpline
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, map_coordinates
 
+from ..chains import StepSize, accept
 from .approximation import Sites
-from .chains import StepSize, accept
 from .columns import OFFSETS, REACH, STEP
 
 _FINE = 16  # table entries per step of the columns
 _FINE_OFFSETS = np.linspace(-REACH, REACH, _FINE * (len(OFFSETS) - 1) + 1)
-_SPLINE = CubicSpline(OFFSETS, np.eye(len(OFFSETS)))
-_REFINE = _SPLINE(_FINE_OFFSETS).T
+# A natural cubic spline. Importing scipy.interpolate would take longer than a slice does.
+_UNITS = np.pad(np.eye(len(OFFSETS)), ((0, 0), (8, 8)), "reflect", reflect_type="odd")
+_REFINE = np.array([map_coordinates(u, [8 + (_FINE_OFFSETS + REACH) / STEP]) for u in _UNITS])
 # A blurred slope allows longer leaps. It only steers: the exact energy decides what is accepted.
-_REFINE_SLOPE = gaussian_filter1d(_SPLINE(_FINE_OFFSETS, 1).T, 0.6 * _FINE, axis=1)
+_REFINE_SLOPE = gaussian_filter1d(np.gradient(_REFINE, _FINE_OFFSETS, axis=1), 0.6 * _FINE, axis=1)
 _REFINE_SLOPE[:, [0, -1]] = 0
 _FIRST, _LAST = np.float32(0), np.float32(len(_FINE_OFFSETS) - 1)
 _TRAVEL = 3.0  # per glide, in standard deviations

@@ -10,12 +10,13 @@ from functools import cached_property
 
 import numpy as np
 
-from . import constraints, features, network, polygons, prior
+from .. import constraints, polygons
+from ..interpolation import DistanceMap
+from ..question import Question
+from . import features, network, prior
 from .approximation import Approximation, Sites
-from .columns import OFFSETS, Columns, build_columns
-from .interpolation import DistanceMap
-from .outlines import Ring
-from .stack import Stack
+from .columns import OFFSETS, Columns, build_columns, pin_columns
+from .network import Weights
 
 USUAL_ROUGHNESS = 0.15  # in radii: the first guess
 ROUGHNESS_RANGE = (0.01, 1.0)  # in radii
@@ -26,24 +27,11 @@ _FARTHEST_PIN = 2.5  # in roughnesses; the outline is bent to meet one that is f
 
 @dataclass(frozen=True)
 class Stage:
-    weights: network.Weights
+    weights: Weights
     log_variances: np.ndarray  # of the prior's kernels
     # From `Reading.clues` to the log of a factor: on the roughness for the next stage or, after
     # the last one, on the posterior's width.
     scale_weights: np.ndarray
-
-
-@dataclass(frozen=True)
-class Question:
-    """One ring to be refined."""
-
-    stack: Stack
-    ring: Ring
-    paths: Sequence[np.ndarray] = ()  # pins and stretches
-    roughness: float | None = None
-    column_count: int | None = None
-    least_roughness: float = 0.0
-    neighbours: DistanceMap | None = None  # the shape that the slices on both sides suggest
 
 
 class View:
@@ -68,7 +56,7 @@ class View:
             if farthest > _FARTHEST_PIN * roughness:
                 self.outline, earlier = constraints.bend_through(self.outline, points), None
         self.columns = build_columns(self.outline, roughness, radius, question.column_count)
-        self.pins, self.splice = constraints.pin_columns(self.columns, question.paths)
+        self.pins, self.splice = pin_columns(self.columns, question.paths)
         # The image's border is not the structure's, so there is nothing to doubt along it.
         cut_off = ~question.stack.holds(self.columns.base, inset=0.4) & np.isnan(self.pins)
         self.pins[cut_off] = 0

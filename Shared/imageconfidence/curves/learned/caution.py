@@ -6,9 +6,10 @@ this reader draws, and one that looks neat is further from the truth than it loo
 
 import numpy as np
 
-from .evidence import Question, Reading
+from ..question import Question
+from .evidence import Reading
 
-_HEDGE = 0.45  # the most that a sample is drawn back to the outline, as a share of the way
+_HEDGE = 0.25  # the most that a sample is drawn back to the outline, as a share of the way
 _DECISIVE = 2.8  # standard deviations moved, from which the image is trusted over the outline
 _NEUTRAL = 0.14  # the roughness, in radii, whose bands are right as they are
 

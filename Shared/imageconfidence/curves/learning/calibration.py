@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..progress import Progress, silent
-from . import polygons, raster
-from .evidence import Stage
+from ...progress import Progress, silent
+from .. import polygons, raster
+from ..learned.learned_sampler import sample_extents
+from ..model import CurveModel, Validation
 from .examples import Example
-from .learned_sampler import sample_learned
-from .model import CurveModel, Validation
 
 LEVELS = np.array([0.2, 0.4, 0.6, 0.8, 0.9, 0.95])
 WIDENINGS = np.array([0.7, 0.85, 1.0, 1.2, 1.45, 1.8, 2.4])
@@ -26,7 +25,7 @@ class Trial:
 
 
 def try_out(
-    stages: Sequence[Stage], examples: Sequence[Example], seed: int, progress: Progress = silent
+    model: CurveModel, examples: Sequence[Example], seed: int, progress: Progress = silent
 ) -> list[Trial]:
     """Run the real sampler on each example, without its pins or stated roughness."""
     rng = np.random.default_rng(seed)
@@ -34,15 +33,17 @@ def try_out(
     for number, example in enumerate(examples):
         progress(number / len(examples), "Checking on what was left out")
         question = replace(example.question, paths=(), roughness=None, column_count=None)
-        contour = sample_learned(question, CurveModel(tuple(stages)), _SAMPLES, rng)
+        parts = sample_extents(question, model, _SAMPLES, rng)
         window, truth = example.answer.window, example.truth
         coverage = []
         for widening in WIDENINGS:
-            curves = contour.probes + widening * (contour.points - contour.probes)
-            share = raster.inside_share(window.to_pixels(curves), window.shape)
+            share = np.zeros(window.shape)
+            for part in parts:
+                curves = window.to_pixels(part.probes + widening * (part.points - part.probes))
+                share += raster.inside_share(curves, window.shape) * len(curves) / _SAMPLES
             on_boundary = raster.values_at(share, window.to_pixels(truth))
             coverage.append(np.mean(abs(on_boundary - 0.5)[:, None] < LEVELS / 2, axis=0))
-        errors = (_apart(curve, truth) for curve in (contour.probes, question.ring.polygon))
+        errors = (_apart(curve, truth) for curve in (parts[0].probes, question.ring.polygon))
         trials.append(Trial(np.array(coverage), *errors))
     return trials
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from ..files.models import write_model
+from ...files.models import write_model
 
 BINS = 96
 _FLOOR = 1e-3  # of an even histogram, so that an unseen intensity is unlikely and not impossible

@@ -1,11 +1,13 @@
 """Columns: paths that cross an outline and never each other. A curve is one offset per column."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
 
-from . import polygons
+from .. import polygons
+from ..constraints import Splice, control_points
 
 # Offsets are in units of the outline's roughness, positive outwards.
 STEP = 0.2
@@ -119,3 +121,15 @@ def _pace(base: np.ndarray) -> np.ndarray:
     rounded = ndimage.gaussian_filter1d(base, width, mode="wrap")
     bulge = polygons.dot(base - rounded, polygons.normals(rounded))
     return 1 + 12 * np.clip(ndimage.gaussian_filter1d(bulge, width / 3, mode="wrap") - 0.07, 0, 0.1)
+
+
+def pin_columns(columns: Columns, paths: Sequence[np.ndarray]) -> tuple[np.ndarray, Splice]:
+    """Each column's fixed offset (NaN where it is free), and the splice that makes it exact."""
+    splice = Splice(columns.count, paths, [columns.locate(path)[0] for path in paths])
+    pins = np.full(columns.count, np.nan)
+    if paths:
+        places, offsets = columns.locate(control_points(paths, columns.spacing / 2))
+        claimed, half = np.flatnonzero(splice.claimed), columns.count / 2
+        apart = abs((claimed[:, None] - places + half) % columns.count - half)
+        pins[claimed] = offsets[apart.argmin(axis=1)]
+    return pins, splice

@@ -9,9 +9,9 @@ from typing import Protocol
 
 import numpy as np
 
-from .chains import StepSize
+from ..chains import StepSize
+from ..polygons import unit
 from .pixel_posterior import following, preceding
-from .polygons import unit
 
 _SPECTRUM_FLOOR = 0.03  # a Gaussian kernel alone has no usable inverse
 

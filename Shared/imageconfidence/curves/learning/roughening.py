@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from . import polygons, raster
+from .. import polygons, raster
 
 
 def smooth_noise(
@@ -58,3 +58,38 @@ def roughen(
     rough = np.zeros_like(mask)
     rough[box] = largest_piece(simplified < np.minimum(error, 0.9 * radius))
     return rough if rough.sum() > 0.25 * mask.sum() else mask
+
+
+def without_an_end(mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A long shape less a part at one end, as when a tool stops at a narrowing."""
+    rows, columns = np.nonzero(mask)
+    places = columns - columns.mean() + 1j * (rows - rows.mean())
+    turned = places * np.exp(-0.5j * np.angle(np.sum(places**2))) * rng.choice([-1, 1])
+    if turned.real.std() < rng.uniform(1.7, 3.2) * turned.imag.std():
+        return mask
+    along = turned.real + 0.5 * abs(turned.imag)
+    kept = np.zeros_like(mask)
+    kept[rows, columns] = along < np.quantile(along, rng.uniform(0.5, 0.95))
+    return largest_piece(kept)
+
+
+def following_the_image(
+    mask: np.ndarray, pixels: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """The mask as a second reader or a tool would draw it: along a level of the grey values."""
+    radius = polygons.equal_area_radius(mask.sum())
+    distance = raster.signed_distance(mask, (1, 1))
+    reach = max(1.5, radius * rng.uniform(0.05, 0.25))
+    grey = ndimage.gaussian_filter(pixels.astype(float), reach * rng.uniform(0.2, 0.5))
+    nearness = np.exp(-((distance / reach) ** 2) / 2)
+
+    def nearby(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        sums = ndimage.gaussian_filter([values * weights, weights], 2 * reach, axes=(1, 2))
+        return sums[0] / (sums[1] + 1e-12)
+
+    inner, outer = nearby(grey, nearness * mask), nearby(grey, nearness * ~mask)
+    away = grey - (inner + outer) / 2
+    outside = away * (outer - inner) / ((outer - inner) ** 2 + nearby(away**2, nearness) + 1e-30)
+    stray = rng.normal(0, 0.2) + rng.uniform(0.1, 0.3) * smooth_noise(mask.shape, 1.5 * reach, rng)
+    pull = 0.3 * (distance / reach) * (1 + abs(distance / reach) / 2)
+    return largest_piece(outside + pull < stray)

@@ -6,18 +6,20 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from ..progress import Progress, part, silent
-from . import network, prior, raster
-from .approximation import Approximation, Sites
-from .columns import CORE, OFFSETS, STEP
-from .evidence import CLUES, Reading, Stage, View, column_weight
+from ...progress import Progress, part, silent
+from .. import polygons
+from ..learned import network, prior
+from ..learned.approximation import Approximation, Sites
+from ..learned.columns import CORE, OFFSETS, STEP
+from ..learned.evidence import CLUES, Reading, Stage, View, column_weight
+from ..learned.extents import REACHES
+from ..learned.features import PLACEMENT
+from ..learned.network import Weights
+from .descent import descend
 from .examples import Example
-from .features import PLACEMENT
 
 STAGES = 2
-_BATCH = 16
 _TAIL_WEIGHT = 0.08  # small is the log score, large the Brier score
-_DECAY = 0.1
 _RIDGE = np.diag([0.1] * 6 + [15.0] * (CLUES - 6))  # the first clues are the telling ones
 _COVERAGE = 0.83  # a band that is just right on the examples is a little narrow on new cases
 _ROUGHNESS_MARGIN = 0.05  # log scale: guessing too smooth costs more than guessing too rough
@@ -29,14 +31,13 @@ class _Lesson:
     def __init__(self, example: Example, view: View) -> None:
         self.view = view
         answer, columns = example.answer, view.columns
-        mask = raster.values_at(answer.mask * 1.0, answer.window.to_pixels(columns.cells))
-        self.truth = np.clip(4 * mask - 1.5, 0, 1)
+        self.truth = np.clip(4 * answer.holds(columns.cells) - 1.5, 0, 1)
         self.areas = np.minimum(columns.cell_areas()[:, CORE], 2) / columns.count
         self.sites = Sites.start(view.pins)
         self.rounds = 4
         self._pixel = answer.stack.pixel / columns.roughness
 
-    def gradient(self, parameters: network.Weights) -> network.Weights:
+    def gradient(self, parameters: Weights) -> Weights:
         view, weight = self.view, column_weight(self.view.columns)
         evaluation = network.Pass(parameters, view.features)
         covariance = prior.covariance(view.kernels, parameters["log_variances"])
@@ -71,6 +72,7 @@ def fit_stages(
 ) -> tuple[Stage, ...]:
     """Fit from nothing, or adapt `start`. With `use_placement`, anatomy may differ by direction."""
     rng = np.random.default_rng(seed)
+    examples = [example for example in examples if _within_reach(example)]
     stages: list[Stage] = []
     readings: list[Reading | None] = [None] * len(examples)
     count = len(start) if start else STAGES
@@ -106,6 +108,13 @@ def fit_stages(
     return tuple(stages)
 
 
+def _within_reach(example: Example) -> bool:
+    """Whether the truth is this outline's to find, and not that of a longer extent."""
+    outline = example.question.ring.polygon
+    radius = polygons.equal_area_radius(float(polygons.area(outline)))
+    return polygons.distance_to(outline, example.truth[::2]).max() < 1.2 * REACHES[0] * radius
+
+
 def _descend(
     lessons: Sequence[_Lesson],
     stage: Stage,
@@ -115,28 +124,17 @@ def _descend(
     rng: np.random.Generator,
     progress: Progress,
 ) -> Stage:
-    """Adam, with weight decay and a rate that falls to zero."""
-    parameters = {name: value.copy() for name, value in stage.weights.items()}
-    parameters["log_variances"] = stage.log_variances.copy()
-    momentum = {name: np.zeros_like(value) for name, value in parameters.items()}
-    power = {name: np.zeros_like(value) for name, value in parameters.items()}
-    order = np.concatenate([rng.permutation(len(lessons)) for _ in range(epochs)])
-    batches = np.array_split(order, max(1, len(order) // _BATCH))
-    for step, batch in enumerate(batches, 1):
-        progress(step / len(batches), "Learning")
+    def gradient(parameters: Weights, batch: np.ndarray) -> Weights:
         gradients = [lessons[k].gradient(parameters) for k in batch]
         # One hopeless example must not steer the whole batch.
-        sizes = np.array([np.linalg.norm(gradient["first"]) for gradient in gradients]) + 1e-12
+        sizes = np.array([np.linalg.norm(each["first"]) for each in gradients]) + 1e-12
         shares = np.minimum(1, 6 * np.median(sizes) / sizes) / len(batch)
-        now = rate * min(step / 15, 1) * (1 - (step - 1) / len(batches))
-        for name, value in parameters.items():
-            mean = np.tensordot(shares, [gradient[name] for gradient in gradients], 1)
-            if name == "first" and not use_placement:
-                mean[:, -PLACEMENT:] = 0
-            momentum[name] += 0.1 * (mean - momentum[name])
-            power[name] += 0.01 * (mean**2 - power[name])
-            change = momentum[name] / (np.sqrt(power[name] / (1 - 0.99**step)) + 1e-9)
-            value -= now * (3 * change if name == "log_variances" else change + _DECAY * value)
+        mean = {name: np.tensordot(shares, [g[name] for g in gradients], 1) for name in parameters}
+        mean["first"][:, -PLACEMENT:] *= use_placement
+        return mean
+
+    start = {**stage.weights, "log_variances": stage.log_variances}
+    parameters = descend(start, gradient, len(lessons), epochs, rate, rng, progress)
     log_variances = parameters.pop("log_variances")
     return replace(stage, weights=parameters, log_variances=log_variances)
 

@@ -5,17 +5,17 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..errors import InputError
-from ..progress import Progress, part, silent
-from . import chains, constraints, crossings, outlines, polygons
-from .contour import SampledContour, spread_over
-from .evidence import Question
+from ...errors import InputError
+from ...progress import Progress, part, silent
+from .. import chains, constraints, crossings, polygons
+from ..contour import SampledContour, spread_over
+from ..question import Question
+from ..rings import Ring, fill
+from ..stack import Stack
 from .histograms import HistogramModel
-from .outlines import Ring
 from .pixel_posterior import PixelPosterior, RegionCost
 from .polygon_chains import SMALLEST_AREA, PolygonChains
 from .polygon_moves import all_moves
-from .stack import Stack
 
 CHAINS = 48
 _EDGE = 2.5  # pixels
@@ -29,7 +29,7 @@ def cost_map(stack: Stack, rings: Sequence[Ring], model: HistogramModel | None) 
     """For one structure's rings on a slice; without a model, histograms come from the rings."""
     pixels = stack.read(rings[0].index, stack.whole)
     if model is None:
-        inside = outlines.fill(rings, stack.whole)
+        inside = fill(rings, stack.whole)
         model = HistogramModel.learn(pixels[inside], pixels[~inside])
     return model.costs(pixels)
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import SimpleITK as sitk
 
-from . import polygons, raster
-from .columns import FEWEST_COLUMNS
-from .evidence import Question
-from .outlines import Ring, choose_axis, labelled_block
-from .roughening import ellipse_like, largest_piece, roughen
-from .stack import Stack, Window
+from .. import polygons, raster
+from ..label_images import choose_axis, labelled_block
+from ..learned.columns import FEWEST_COLUMNS
+from ..question import Question
+from ..rings import Ring
+from ..stack import Stack, Window
+from .roughening import ellipse_like, following_the_image, largest_piece, roughen, without_an_end
 
 SMALLEST = 25  # pixels
 _CLOSEST = 0.7  # pixels
@@ -30,6 +31,10 @@ class FinishedSlice:
     def boundary(self, mask: np.ndarray | None = None) -> np.ndarray:
         traced = raster.trace(self.mask if mask is None else mask)
         return self.window.to_plane(max(traced, key=len))
+
+    def holds(self, points: np.ndarray) -> np.ndarray:
+        """How far inside each point is, from 0 to 1 across the boundary's pixel."""
+        return raster.values_at(np.pad(self.mask * 1.0, 1), self.window.to_pixels(points) + 1 + 1j)
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,11 @@ def simulate(
             return example(answer, outline, rng)
     if rng.random() < (0.06 if others else 0.25):
         return example(answer, ellipse_like(answer.boundary(), rng), rng)
+    if rng.random() < 0.12:
+        pixels = answer.stack.read(answer.index, answer.window)
+        followed = following_the_image(answer.mask, pixels, rng)
+        if (followed & answer.mask).sum() > answer.mask.sum() / 2:
+            return example(answer, answer.boundary(followed), rng)
     amount = (
         rng.uniform(0.07, 0.25)
         if style > (0.3 if neighbours else 0.2)
@@ -84,7 +94,8 @@ def simulate(
     )
     # No two readers agree more closely than this, and a model must not learn that they do.
     amount = max(amount, _CLOSEST / polygons.equal_area_radius(answer.mask.sum()))
-    rough = roughen(answer.mask, answer.stack.spacing, amount, rng)
+    drawn = without_an_end(answer.mask, rng) if rng.random() < 0.4 else answer.mask
+    rough = roughen(drawn, answer.stack.spacing, amount, rng)
     return example(answer, answer.boundary(rough), rng)
 
 

@@ -1,0 +1,1 @@
+"""The default posterior and its sampler."""

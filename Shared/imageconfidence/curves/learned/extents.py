@@ -1,0 +1,100 @@
+"""How far a structure goes on beyond its outline.
+
+Columns reach only a few roughnesses, but an outline can miss a whole tail or lobe. A U-Net, the
+scout, looks several radii out. Each reach that it finds likely becomes a longer outline.
+"""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+from scipy import ndimage, special
+
+from .. import constraints, polygons, raster
+from ..model import CurveModel
+from ..question import Question
+from . import evidence, unet
+from .network import Weights
+from .surroundings import CELLS_PER_RADIUS, SHAPE, Surroundings
+
+FLIPS = [np.s_[..., ::rows, ::columns, :] for rows in (1, -1) for columns in (1, -1)]
+_NEAR = 0.6  # radii: up to here, the columns of the outline itself do better
+REACHES = (0.85, 1.6, 2.6, np.inf)  # radii: the ranges of reach that are told apart
+_LEVELS = special.expit(np.linspace(-6, 4, 21))
+_LEAST_SHARE = 0.02
+_NEIGHBOURS = 2.0  # log odds for a place that the slices on both sides hold
+
+
+def extents(question: Question, model: CurveModel) -> list[tuple[float, Question]]:
+    """The outline and its likely continuations, with their probabilities, the likeliest first."""
+    if question.roughness or question.ring.is_hole:
+        return [(1.0, question)]
+    around = Surroundings(question.stack, question.ring)
+    inside = _scout(model.scout, around, question)
+    # A pin can make likely what the image alone does not.
+    least = _LEVELS[0] if question.paths else _LEAST_SHARE
+    found = []
+    chances = [_chance_of(reach, inside, around, least) for reach in REACHES]
+    for chance, further in pairwise(chances):
+        if chance > further:
+            polygon = _extended(around, inside, max((chance + further) / 2, 0.6 * chance))
+            found.append((chance - further, polygon))
+    shares = np.array([1 - chances[0], *(share for share, _ in found)])
+    questions = [question, *(_on(question, polygon) for _, polygon in found)]
+    if question.paths and found:
+        fits = np.array([_log_likelihood_of_pins(each, model) for each in questions])
+        shares = special.softmax(np.log(shares) + fits)
+    kept = [k for k in np.argsort(-shares) if shares[k] >= _LEAST_SHARE]
+    return [(shares[k] / shares[kept].sum(), questions[k]) for k in kept]
+
+
+def _on(question: Question, polygon: np.ndarray) -> Question:
+    return replace(question, ring=replace(question.ring, polygon=polygon))
+
+
+def _scout(weights: Weights, around: Surroundings, question: Question) -> np.ndarray:
+    """The probability that each cell is inside. All four flips vote, so none is preferred."""
+    features = around.features()
+    logits = unet.Pass(weights, np.array([features[flip] for flip in FLIPS])).logits[..., None]
+    logit = np.mean([each[flip] for each, flip in zip(logits, FLIPS, strict=True)], axis=0)[..., 0]
+    if question.neighbours:
+        logit += _NEIGHBOURS * (question.neighbours.at(around.points) < 0)
+    inside = special.expit(logit) * question.stack.holds(around.points)
+    for other in question.beside:
+        taken = raster.inside_share(around.to_cells(other)[None], SHAPE) > 0
+        inside *= ~ndimage.binary_dilation(taken, iterations=CELLS_PER_RADIUS // 2)
+    return inside
+
+
+def _joined(around: Surroundings, cells: np.ndarray) -> np.ndarray:
+    outlined = around.distance < 0
+    pieces, _ = ndimage.label(cells | outlined)
+    return np.isin(pieces, pieces[outlined])
+
+
+def _chance_of(reach: float, inside: np.ndarray, around: Surroundings, least: float) -> float:
+    """The highest level whose region is joined to the outline and gets this far from it."""
+    far = around.distance > reach
+    for level in _LEVELS[(least <= _LEVELS) & (inside.max(where=far, initial=0) > _LEVELS)][::-1]:
+        if far[_joined(around, inside > level)].any():
+            return float(level)
+    return 0.0
+
+
+def _extended(around: Surroundings, inside: np.ndarray, level: float) -> np.ndarray:
+    """The outline, with the parts of a level's region that lead far from it."""
+    far = _joined(around, inside > level) & (around.distance > _NEAR)
+    leading = ndimage.distance_transform_edt(~far) / CELLS_PER_RADIUS < _NEAR + 0.3
+    cells = _joined(around, leading & (inside > level))
+    traced = raster.trace(ndimage.gaussian_filter(cells * 1.0, 0.6))
+    return around.to_plane(max(traced, key=polygons.area))
+
+
+def _log_likelihood_of_pins(question: Question, model: CurveModel) -> float:
+    """How well the pins agree with where the boundary would be without them: Student's t."""
+    reading = evidence.read(replace(question, paths=()), model.stages)
+    points = constraints.control_points(question.paths, question.ring.radius)
+    nearest, column = polygons.nearest_on(reading.mean_curve, points)
+    spread = reading.approximation.spread.take(column.round().astype(int), mode="wrap")
+    scale = np.hypot(spread * reading.view.columns.roughness, 0.3 * question.stack.pixel)
+    return float(-np.sum(2.5 * np.log1p(abs((points - nearest) / scale) ** 2 / 4) + np.log(scale)))

@@ -1,0 +1,1 @@
+"""The paper's posterior and its sampler."""
