@@ -21,9 +21,8 @@ def bandsOf(result: Any) -> sitk.Image:
 
 def patched(bands: sitk.Image, patch: sitk.Image, axis: int) -> sitk.Image:
     """The bands, with one slice replaced by the patch."""
-    old, new = Grid.of(bands), Grid.of(patch)
-    corners = np.vstack([old.lattice(2), new.lattice(2)])
-    grid = Grid.around(corners, old.matrix[:3, :3], old.matrix[:3, 3])
+    new = Grid.of(patch)
+    grid = Grid.joining([Grid.of(bands), new])
     blank = grid.image(np.zeros(grid.size[::-1], np.uint8))
     values, fresh = (
         sitk.GetArrayFromImage(sitk.Resample(each, blank, interpolator=sitk.sitkNearestNeighbor))

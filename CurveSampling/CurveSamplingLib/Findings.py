@@ -136,4 +136,5 @@ def _slices(result: Any, structures: dict[int, Structure]) -> Plot:
         # A series is a node, and must not take the name of the user's curve.
         name = _("Boundary of {name}").format(name=structure.name)
         series.append(Series(name, numbers, widths, structure.colour, markers=True))
-    return Plot(_("Uncertainty per slice"), _("Slice"), _("Boundary uncertainty (mm)"), series)
+    titles = _("Uncertainty per slice"), _("Slice"), _("Boundary uncertainty (mm)")
+    return Plot(*titles, series, legend=len(series) > 1)

@@ -40,10 +40,9 @@ def withoutSmallLoops(points: np.ndarray) -> np.ndarray:
     return points + np.column_stack([moved.real, moved.imag]) @ axes
 
 
-def masksAsOutline(
-    masks: dict[int, sitk.Image], grid: Grid, axis: int | None
-) -> tuple[Any, int, bool]:
-    """The outline for masks cut from a grid, its slice axis, and whether they share no voxel."""
+def masksAsOutline(masks: dict[int, sitk.Image], axis: int | None) -> tuple[Any, int, bool]:
+    """The outline for masks cut from one grid, its slice axis, and whether they share no voxel."""
+    grid = Grid.joining(list(map(Grid.of, masks.values())))
     labels, areApart = np.zeros(grid.size[::-1], np.uint16), True
     for label, mask in masks.items():
         corner = np.rint(grid.indices(np.array(mask.GetOrigin()))).astype(int)[::-1]

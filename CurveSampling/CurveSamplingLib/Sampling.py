@@ -16,7 +16,7 @@ from ImageConfidenceLib.Voxels import Voxels
 from .Bands import bandsOf
 from .Outlines import masksAsOutline, withoutSmallLoops
 from .Request import NAMED_MODELS, Request, Structure
-from .Slab import Slab, chooseSlab, sliceThickness
+from .Slab import Slab, chooseSlab, hull, sliceThickness
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def sample(
     structures = dict(enumerate(request.structures, 1))
     if request.structures[0].mask:
         masks = _masks(request, slab, part(progress, 0, 0.02))
-        outline, axis, areApart = masksAsOutline(masks, slab.grid, axis)
+        outline, axis, areApart = masksAsOutline(masks, axis)
         note = _("{name} is empty here, so it has no region.")
         notes += [note.format(name=s.name) for n, s in structures.items() if n not in masks]
     else:
@@ -103,18 +103,22 @@ def _onCurrentSlice(request: Request) -> Request:
 
 
 def _masks(request: Request, slab: Slab, progress: Progress) -> dict[int, sitk.Image]:
-    """The segments that are not empty, on the slab's grid."""
+    """The segments that are not empty, each on a box of the slab's grid."""
     masks, isCurrent = {}, request.settings.scope == "current"
     for label, structure in enumerate(request.structures, 1):
         assert structure.mask is not None
-        values = structure.mask.on(slab.grid, progress)
+        if structure.mask.array.size == 0:
+            continue
+        around = hull(structure.mask)
+        bulge = 0.25 * np.ptp(around, axis=0).max() if structure.mask.warp.steps else 0
+        first, stop = slab.grid.span(around, bulge + structure.mask.storedGrid.spacing.max())
         if isCurrent:
             assert slab.axis is not None
             index = round(slab.grid.indices(slab.flats[0].mean(axis=0))[slab.axis])
-            planes = np.moveaxis(values, 2 - slab.axis, 0)
-            planes[np.arange(len(planes)) != index] = 0
-        if values.any():
-            masks[label] = Voxels(values, slab.grid.matrix, label=1).trimmed().image()
+            first[slab.axis], stop[slab.axis] = index, index + 1
+        box = slab.grid.box(first, stop)
+        if min(box.size) > 0 and (values := structure.mask.on(box, progress)).any():
+            masks[label] = box.image(values)
     if not masks:
         text = _("{name} covers no voxel of {volume}.")
         if isCurrent:

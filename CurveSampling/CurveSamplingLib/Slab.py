@@ -17,6 +17,7 @@ IN_PLANE = 0.45
 # ... even when enlarged by this much to make room for its bands.
 BAND_ROOM = 1.3
 LEAST_MARGIN_MM = 20.0
+SEARCH_EXTENTS = 2.5  # how far the sampler looks in the plane for parts that an outline missed
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def chooseSlab(request: Request) -> Slab:
         if tilt >= 0.5:
             note = _("Sampled in the nearest voxel planes, {tilt:.0f}° from the view.")
             notes.append(note.format(tilt=tilt))
-    first, stop = whole.span(outlined, _margins(request, outlined, whole, axis))
+    first, stop = whole.span(outlined, _margins(request, outlined, axis))
     if (stop <= first).any():
         raise InputError(_("The outline lies outside {volume}.").format(volume=request.volumeName))
     return Slab(whole, first, whole.box(first, stop), axis, flats, notes)
@@ -60,13 +61,13 @@ def sliceThickness(grid: Grid, normal: np.ndarray) -> float:
     return float(grid.spacing[_nearestAxis(grid, normal)[0]])
 
 
-def _hull(mask: Voxels) -> np.ndarray:
+def hull(mask: Voxels) -> np.ndarray:
     return mask.warp(mask.storedGrid.lattice(4)) if mask.array.size else np.empty((0, 3))
 
 
 def _extent(request: Request) -> np.ndarray:
     """Points that span all that the block must hold."""
-    parts = [_hull(s.mask) if s.mask else np.vstack(s.curves) for s in request.structures]
+    parts = [hull(s.mask) if s.mask else np.vstack(s.curves) for s in request.structures]
     if not sum(map(len, parts)):
         raise InputError(_("{name} is empty.").format(name=request.structures[0].name))
     points = np.vstack([*parts, request.pins, *request.stretches])
@@ -127,11 +128,12 @@ def _gridThrough(flats: list[np.ndarray], normal: np.ndarray, native: Grid, axis
     return Grid.around(native.lattice(2), axes, anchor)
 
 
-def _margins(request: Request, outlined: np.ndarray, grid: Grid, axis: int | None) -> np.ndarray:
-    settings = request.settings
-    reach = max(np.ptp(outlined, axis=0).max(), 10 * (settings.roughness or 0), LEAST_MARGIN_MM)
+def _margins(request: Request, outlined: np.ndarray, axis: int | None) -> np.ndarray:
+    settings, extent = request.settings, np.ptp(outlined, axis=0).max()
+    reach = max(extent, 10 * (settings.roughness or 0), LEAST_MARGIN_MM)
     # The paper's curves grow from a seed of any size, to anywhere on the slice.
-    margins = np.full(3, np.inf if settings.model == "paper" else reach)
+    inPlane = np.inf if settings.model == "paper" else max(reach, SEARCH_EXTENTS * extent)
+    margins = np.full(3, inPlane)
     if axis is not None:
         margins[axis] = reach if settings.scope == "whole" else 0
     return margins

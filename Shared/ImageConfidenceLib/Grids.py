@@ -21,6 +21,12 @@ class Grid(Box):
         index = np.rint(unbounded.indices(points)).astype(int)
         return unbounded.box(index.min(axis=0), index.max(axis=0) + 1)
 
+    @classmethod
+    def joining(cls, boxes: list["Grid"]) -> "Grid":
+        """The smallest grid that holds several boxes cut from one grid."""
+        corners, matrix = np.vstack([box.lattice(2) for box in boxes]), boxes[0].matrix
+        return cls.around(corners, matrix[:3, :3], matrix[:3, 3])
+
     @property
     def spacing(self) -> np.ndarray:
         return np.linalg.norm(self.matrix[:3, :3], axis=0)

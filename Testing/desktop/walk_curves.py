@@ -119,11 +119,13 @@ class Tutorial(Walk):
         assert " ml " in ui.summaryLabel.text
         click_row(ui.table, 2)
         assert abs(view().sliceLogic().GetSliceOffset() - column(panel, "S (mm)")[2]) < 0.01
+        click(ui.showSamplesBox)
         view().sliceLogic().SetSliceOffset(column(panel, "S (mm)")[4])
         settle(panel)
         assert ui.table.currentRow() == 4
         shown = readPoints(panel.logic.outputs.get("sample0")).positions
         assert np.allclose(shown[:, 2], column(panel, "S (mm)")[4], atol=0.01)
+        click(ui.showSamplesBox)
         click(ui.worstSliceButton)
         assert column(panel, "Review rank")[panel.review.row] == 1
         layout("FourUp")

@@ -40,6 +40,7 @@ class Tutorial(Walk):
     def test_from_an_open_transform_to_ellipses(self):
         example = loadExample()
         slicer.mrmlScene.RemoveNode(example.points)
+        slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode", "Unrelated")
         panel = open_panel("RegistrationConfidence")
         click(panel.ui.runButton)
         settle(panel)

@@ -43,8 +43,14 @@ class InputsSection:
     def fillDefaults(self) -> None:
         given, transforms = self.panel.parameters, usersNodes("vtkMRMLTransformNode")
         if given.fixed is None and given.method is not Method.landmarkFit and transforms:
+            telling = [
+                node
+                for node in transforms
+                if any(namedInputs(node, VOLUME)) or all(namedInputs(node, POINT_LIST))
+            ]
+            newest = (telling or transforms)[-1]
             # A registration tool makes the node first, and names its inputs when it has finished.
-            given.transform, self._knownTransform = given.transform or transforms[-1], None
+            given.transform, self._knownTransform = given.transform or newest, None
         self.follow()
 
     def takeAsKnown(self) -> None:
