@@ -10,8 +10,6 @@ from imageconfidence.curves.model import DEFAULT_PATH, CurveModel
 # Examples are drawn in rounds. The scout learns from all of them, and the stages from the first.
 ROUND = 2700  # about; the shares in curves_data add up to a little more
 SCOUT_ROUNDS, STAGE_ROUNDS = 5, 2
-# Other readers differ from the reference by more than the examples' outlines show.
-WIDENING = 1.08
 
 
 def main() -> None:
@@ -30,7 +28,7 @@ def main() -> None:
         kept = [example for anatomy, example in examples if anatomy != left_out]
         stages = fitting.fit_stages(kept, epochs=3, rate=0.01, use_placement=False)
         path = options.models / f"without-{left_out}.json" if left_out else DEFAULT_PATH
-        CurveModel(scout, stages, WIDENING, cautious=True).save(path, overwrite=True)
+        CurveModel(scout, stages, cautious=True).save(path, overwrite=True)
         print("Wrote", path, flush=True)
 
 

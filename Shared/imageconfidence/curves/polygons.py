@@ -79,6 +79,12 @@ def distance_to(polygon: np.ndarray, points: np.ndarray) -> np.ndarray:
     return abs(nearest_on(polygon, points)[0] - points)
 
 
+def apart(first: np.ndarray, second: np.ndarray) -> float:
+    """The mean symmetric distance."""
+    there = distance_to(first, resample(second, 100)).mean()
+    return float(there + distance_to(second, resample(first, 100)).mean()) / 2
+
+
 def contains(polygon: np.ndarray, point: complex) -> bool:
     relative = polygon - point
     return bool(abs(np.angle(np.roll(relative, -1) * relative.conj()).sum()) > np.pi)

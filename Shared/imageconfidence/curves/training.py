@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..images import require_image
 from ..progress import Progress, part, silent
 from .label_images import labelled_block
-from .learning import calibration, examples, fitting, scout_fitting
+from .learning import calibration, examples, fitting, restraint, scout_fitting
 from .learning.examples import Example, FinishedSlice
 from .model import CurveModel, default_model
 from .paper.histograms import HistogramModel
@@ -19,6 +19,7 @@ from .paper.histograms import HistogramModel
 FEWEST_SLICES = 4
 FEWEST_OUTLINES = 20
 _FOLDS = 3
+_CHECKED = 60  # outlines of each fold
 _EPOCHS = 5
 _RATE = 0.005
 _SCOUT_EPOCHS = 6
@@ -61,21 +62,34 @@ def train_curve_model(
         progress(0.05 * number / max(outlines, len(groups)), "Simulating rough outlines")
         group = number % len(groups)
         folds[group % len(folds)].append(examples.draw(groups[group], rng))
-    trials = []
+    return _fit_and_check(first, folds, left_out, seed, part(progress, 0.05, 1))
+
+
+def _fit_and_check(
+    start: CurveModel, folds: list[list[Example]], left_out: str, seed: int, progress: Progress
+) -> CurveModel:
+    def during(first: float, last: float, number: int) -> Progress:
+        return part(part(progress, first, last), number / len(folds), (number + 1) / len(folds))
+
+    models, errors = [], np.zeros(len(restraint.SHARES))
     for number, fold in enumerate(folds):
-        report = part(part(progress, 0.05, 0.75), number / len(folds), (number + 1) / len(folds))
         rest = [example for other in folds if other is not fold for example in other]
-        model = adapt(first, rest, seed, part(report, 0, 0.8))
-        trials.append(calibration.try_out(model, fold[:60], seed, part(report, 0.8, 1)))
+        report = during(0, 0.62, number)
+        models.append(_adapt(start, rest, seed, part(report, 0, 0.8)))
+        errors += restraint.errors(start, models[-1], fold[:_CHECKED], part(report, 0.8, 1))
+    share, trials = restraint.SHARES[errors.argmin()], []
+    for number, (fold, model) in enumerate(zip(folds, models, strict=True)):
+        kept = restraint.part_way(start, model, share)
+        trials.append(calibration.try_out(kept, fold[:_CHECKED], seed, during(0.62, 0.75, number)))
     everything = [example for fold in folds for example in fold]
     return replace(
-        adapt(first, everything, seed, part(progress, 0.75, 1)),
+        restraint.part_way(start, _adapt(start, everything, seed, part(progress, 0.75, 1)), share),
         widening=calibration.widening_for([trial for fold in trials for trial in fold]),
         validation=calibration.validate(trials, left_out),
     )
 
 
-def adapt(
+def _adapt(
     start: CurveModel, drawn: Sequence[Example], seed: int, progress: Progress = silent
 ) -> CurveModel:
     grids = []

@@ -9,19 +9,25 @@ import numpy as np
 from ..question import Question
 from .evidence import Reading
 
-_HEDGE = 0.25  # the most that a sample is drawn back to the outline, as a share of the way
-_DECISIVE = 2.8  # standard deviations moved, from which the image is trusted over the outline
-_NEUTRAL = 0.14  # the roughness, in radii, whose bands are right as they are
+_HEDGE = 0.55  # the most that a sample is drawn back to the outline's size, as a share of the way
+_DECISIVE = 2.2  # standard deviations moved, from which the image is trusted over the outline
+_NEUTRAL = 0.13  # the roughness, in radii, whose bands are right as they are
+_DOUBT = 0.7
+
+
+def chance_of_missed_part(chance: float) -> float:
+    """A vessel can look like a lost tail, so only a clear one gets into the accepted segment."""
+    return chance / (1 + _DOUBT * chance)
 
 
 def widening(question: Question, reading: Reading) -> float:
     if question.roughness:
         return 1.0
     columns = reading.view.columns
-    return float(np.clip((_NEUTRAL * columns.radius / columns.roughness) ** 0.6, 0.82, 1.35))
+    return float(np.clip((_NEUTRAL * columns.radius / columns.roughness) ** 0.6, 0.82, 1.4))
 
 
 def hedge(moved: np.ndarray, offsets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """What to take off each sample. `moved` is how far the image moved their mean."""
     decisiveness = np.sum(moved**2) / (offsets.var(axis=0).sum() + 1e-12) / _DECISIVE**2
-    return _HEDGE / (1 + decisiveness**2) * rng.random((len(offsets), 1)) * moved
+    return _HEDGE / (1 + decisiveness**2) * rng.random((len(offsets), 1)) * moved.mean()

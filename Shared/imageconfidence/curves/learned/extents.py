@@ -13,7 +13,7 @@ from scipy import ndimage, special
 from .. import constraints, polygons, raster
 from ..model import CurveModel
 from ..question import Question
-from . import evidence, unet
+from . import caution, evidence, unet
 from .network import Weights
 from .surroundings import CELLS_PER_RADIUS, SHAPE, Surroundings
 
@@ -35,11 +35,12 @@ def extents(question: Question, model: CurveModel) -> list[tuple[float, Question
     least = _LEVELS[0] if question.paths else _LEAST_SHARE
     found = []
     chances = [_chance_of(reach, inside, around, least) for reach in REACHES]
+    granted = caution.chance_of_missed_part if model.cautious else float
     for chance, further in pairwise(chances):
         if chance > further:
             polygon = _extended(around, inside, max((chance + further) / 2, 0.6 * chance))
-            found.append((chance - further, polygon))
-    shares = np.array([1 - chances[0], *(share for share, _ in found)])
+            found.append((granted(chance) - granted(further), polygon))
+    shares = np.array([1 - granted(chances[0]), *(share for share, _ in found)])
     questions = [question, *(_on(question, polygon) for _, polygon in found)]
     if question.paths and found:
         fits = np.array([_log_likelihood_of_pins(each, model) for each in questions])

@@ -67,9 +67,10 @@ def _sample(
     def contour(draws: chains.Draws) -> SampledContour:
         centre, chosen = draws.states.mean(axis=0), spread_over(len(draws.states), samples)
         widened = centre + widening * (draws.states[chosen] - centre)
-        if model.cautious:
+        if model.cautious and posterior.free.any():
             moved = centre - posterior.prior_mean()
-            widened -= caution.hedge(moved, draws.states, np.random.default_rng(hedging))[chosen]
+            back = caution.hedge(moved, draws.states, np.random.default_rng(hedging))
+            widened -= back[chosen] * posterior.give()
         points = view.columns.points(posterior.with_pins(widened))
         probes = points.mean(axis=0)
         curves = view.splice.apply(points).astype(np.complex64)

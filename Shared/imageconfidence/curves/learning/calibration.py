@@ -1,7 +1,7 @@
 """Measuring a model on examples it was not fitted to, and calibrating its bands there."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -27,12 +27,12 @@ class Trial:
 def try_out(
     model: CurveModel, examples: Sequence[Example], seed: int, progress: Progress = silent
 ) -> list[Trial]:
-    """Run the real sampler on each example, without its pins or stated roughness."""
+    """Run the real sampler on each example."""
     rng = np.random.default_rng(seed)
     trials = []
     for number, example in enumerate(examples):
         progress(number / len(examples), "Checking on what was left out")
-        question = replace(example.question, paths=(), roughness=None, column_count=None)
+        question = example.unaided
         parts = sample_extents(question, model, _SAMPLES, rng)
         window, truth = example.answer.window, example.truth
         coverage = []
@@ -43,15 +43,9 @@ def try_out(
                 share += raster.inside_share(curves, window.shape) * len(curves) / _SAMPLES
             on_boundary = raster.values_at(share, window.to_pixels(truth))
             coverage.append(np.mean(abs(on_boundary - 0.5)[:, None] < LEVELS / 2, axis=0))
-        errors = (_apart(curve, truth) for curve in (parts[0].probes, question.ring.polygon))
+        errors = (polygons.apart(c, truth) for c in (parts[0].probes, question.ring.polygon))
         trials.append(Trial(np.array(coverage), *errors))
     return trials
-
-
-def _apart(first: np.ndarray, second: np.ndarray) -> float:
-    there = polygons.distance_to(first, polygons.resample(second, 100)).mean()
-    back = polygons.distance_to(second, polygons.resample(first, 100)).mean()
-    return float(there + back) / 2
 
 
 def widening_for(trials: Sequence[Trial]) -> float:

@@ -1,7 +1,7 @@
 """Training examples: a rough outline on a slice whose finished contour is known."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import SimpleITK as sitk
@@ -43,6 +43,11 @@ class Example:
     answer: FinishedSlice
     truth: np.ndarray  # the finished boundary
     true_roughness: float
+
+    @property
+    def unaided(self) -> Question:
+        """Without pins or a stated roughness, as a first run is."""
+        return replace(self.question, paths=(), roughness=None, column_count=None)
 
 
 def finished_slices(
