@@ -19,13 +19,14 @@ from curves_tasks import (
 )
 from imageconfidence import sample_curves
 from imageconfidence.curves import polygons, raster
+from imageconfidence.curves.constraints import CLICK_ERROR
 from imageconfidence.parallel import run_each
 
 PINS = 4
 
 
 def boundary(task, mask: np.ndarray) -> np.ndarray:
-    pixels = max(raster.trace(mask), key=len)
+    pixels = raster.longest_boundary(mask)
     return pixels.real * task.spacing[1] + 1j * pixels.imag * task.spacing[0]
 
 
@@ -53,7 +54,9 @@ def foreseen(task) -> float:
     covariance, count = np.cov(contour.positions, rowvar=False), len(contour.probes)
 
     def left(pins: list[int]) -> float:
-        among = covariance[np.ix_(pins, pins)] + (0.3 * contour.stack.pixel) ** 2 * np.eye(PINS)
+        among = covariance[np.ix_(pins, pins)] + (CLICK_ERROR * contour.stack.pixel) ** 2 * np.eye(
+            PINS
+        )
         explained = covariance[pins] * np.linalg.solve(among, covariance[pins])
         return np.sqrt(np.diag(covariance) - explained.sum(axis=0)).sum()
 

@@ -59,7 +59,7 @@ def probability(task, **settings) -> np.ndarray:
 
 def wide_band(task, inside: np.ndarray) -> tuple[float, float]:
     """The 2.5-97.5% band: the share of the reference boundary it holds, and its width in mm."""
-    truth = max(raster.trace(task.reference), key=len)
+    truth = raster.longest_boundary(task.reference)
     held = np.mean(abs(raster.values_at(inside, truth) - 0.5) < 0.475)
     length = polygons.length(polygons.smooth(truth, 1, len(truth)))
     return held, np.sum(abs(inside - 0.5) < 0.475) / length * np.sqrt(np.prod(task.spacing))

@@ -145,6 +145,13 @@ def test_a_structure_cut_off_by_the_border_stays_on_it():
     assert ((inside > 0.5) != half).mean() < 0.01
 
 
+@pytest.mark.parametrize("centre", [8 + 40j, 40j, 3 + 5j])
+def test_the_area_of_a_curve_drawn_over_the_border_is_what_the_image_holds(centre):
+    disc = abs(PLACE - centre) < 18
+    found = sample_curves(picture(disc), circle(centre, 18), samples=100)
+    assert found.slices[0].area.estimate == pytest.approx(disc.sum(), rel=0.04)
+
+
 def test_specks_and_slivers_do_not_stop_a_run():
     mask = DISC | (PLACE == 100 + 10j) | ((ROW == 70) & (abs(COLUMN - 80) < 30))
     found = sample_curves(picture(mask), label(mask), samples=50)

@@ -62,3 +62,22 @@ def test_a_stated_roughness_or_another_outline_keeps_it_out():
     assert array(run(roughness=1).probability)[IN_TAIL] == 0
     both = run(outline=HEAD + 2 * (TAIL & (COLUMN > 45)))
     assert array(both.probability_image(1))[IN_TAIL] == 0
+
+
+@pytest.mark.parametrize("end", [54, 60, 90])
+def test_a_far_pin_draws_out_a_finger_and_leaves_the_body_where_it_is(end):
+    disc = np.hypot(COLUMN - 30, ROW - 30) < 14
+    shown = disc | ((abs(ROW - 30) < 3) & (COLUMN > 30) & (end > COLUMN))
+    accepted = array(run(shown, disc, pins=[(end - 0.5, 30)], samples=100).accepted()) > 0
+    assert (disc & ~accepted).sum() < 0.05 * disc.sum()
+    assert (accepted & ~shown).sum() < 0.1 * disc.sum()
+
+
+@pytest.mark.parametrize("pins", [[], [(75, 30)]])
+def test_the_cavity_of_a_ring_with_a_gap_in_its_outline_is_not_filled(pins):
+    place = COLUMN - 50 + 1j * (ROW - 30)
+    wall = abs(abs(place) - 22) < 3
+    found = run(wall, wall & (abs(np.angle(place)) > 0.7), pins=pins, samples=200)
+    assert array(found.probability)[30, 50] == 0
+    assert found.slices[0].area.high < 1.3 * wall.sum()
+    assert crossings.are_simple(found.contours[0].points).all()

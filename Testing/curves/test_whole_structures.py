@@ -97,3 +97,12 @@ def test_slices_past_the_ends_fade_out_where_the_image_says_nothing():
     peaks = run(tube([]), tube([8, 11])).max(axis=(1, 2))
     assert (peaks[8:12] == 1).all()
     assert 0 == peaks[15] < peaks[14] < peaks[13] < peaks[12] < 1
+
+
+def test_a_pin_moves_only_the_nearest_structure_whichever_was_outlined_on_its_slice():
+    shown = np.concatenate([tube(slice(0, 5))] * 2, axis=2)
+    outline = np.concatenate([tube([0, 2, 4]), 2 * tube([1, 3])], axis=2)
+    image = sitk.GetImageFromArray(shown + np.random.default_rng(0).normal(0, 0.2, shown.shape))
+    pins = [(10.5, 28, 2), (101.5, 28, 2)]
+    found = sample_curves(image, sitk.GetImageFromArray(outline), pins, 30, axis=2, whole=True)
+    assert [contour.fixed.sum() for contour in found.contours if contour.index == 2] == [1, 1]

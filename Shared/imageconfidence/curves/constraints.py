@@ -10,6 +10,8 @@ from .rings import Ring
 from .stack import Stack
 
 _SAME_POINT = 1e-6  # mm
+CLICK_ERROR = 0.3  # pixels
+_FAR = 1.2  # radii
 
 
 def place(stack: Stack, paths: Sequence[np.ndarray]) -> list[tuple[int, np.ndarray]]:
@@ -43,11 +45,16 @@ def assign(rings: Sequence[Ring], paths: Sequence[np.ndarray]) -> list[list[np.n
 def bend_through(outline: np.ndarray, points: np.ndarray, count: int = 256) -> np.ndarray:
     """The outline, deformed smoothly until it passes close to the points."""
     curve = polygons.resample(outline, count)
+    radius = polygons.equal_area_radius(float(polygons.area(curve)))
+    # A wide field would carry the whole outline off to a far point; a narrow one draws a finger.
+    far = polygons.distance_to(curve, points).max() > _FAR * radius
+    steps, widest = (48, radius / 2) if far else (12, np.inf)
     # Small steps of one smooth field are a flow, which cannot make the curve cross itself.
-    for remaining in range(12, 0, -1):
+    for remaining in range(steps, 0, -1):
         nearest, _ = polygons.nearest_on(curve, points)
         miss = points - nearest
-        width = max(1.5 * abs(miss).max(), 0.1 * float(polygons.length(curve)) / np.pi)
+        width = min(1.5 * abs(miss).max(), widest)
+        width = max(width, 0.1 * float(polygons.length(curve)) / np.pi)
         among = np.exp(-((abs(nearest[:, None] - nearest) / width) ** 2))
         weights = np.linalg.solve(among + 0.02 * np.eye(len(points)), miss / remaining)
         pull = np.exp(-((abs(curve[:, None] - nearest) / width) ** 2)) @ weights

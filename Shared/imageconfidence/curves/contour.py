@@ -70,16 +70,16 @@ class SampledContour:
         return replace(self, **chosen)
 
     @cached_property
-    def _lengths(self) -> np.ndarray:
+    def lengths(self) -> np.ndarray:
         sides = abs(polygons.edges(self.probes))
         return (sides + np.roll(sides, 1)) / 2
 
     @property
     def length(self) -> float:
-        return float(self._lengths.sum())
+        return float(self.lengths.sum())
 
     @cached_property
-    def _spreads(self) -> np.ndarray:
+    def spreads(self) -> np.ndarray:
         """Standard deviations from Gini's mean difference, which a rare mode does not inflate."""
         count = len(self.positions)
         ranks = (2 * np.arange(count) + 1 - count) / count**2
@@ -88,24 +88,7 @@ class SampledContour:
     @property
     def doubt(self) -> float:
         """The boundary's spread, summed along it: mm²."""
-        return float(self._lengths @ self._spreads)
-
-    def best_pins(self, count: int) -> list[tuple[float, np.ndarray]]:
-        """The best pins in turn: the doubt that each would remove, and its place."""
-        covariance = np.atleast_2d(np.cov(self.positions, rowvar=False, ddof=0))
-        weights = self._lengths * self._spreads / np.sqrt(np.diag(covariance) + 1e-12)
-        pins = []
-        for _ in range(count):
-            variance = np.maximum(np.diag(covariance), 0)
-            click = (0.3 * self.stack.pixel) ** 2
-            explained = covariance**2 / (variance[:, None] + click)
-            gains = (np.sqrt(variance) - np.sqrt(np.maximum(variance - explained, 0))) @ weights
-            best = int(gains.argmax())
-            shift = polygons.normals(self.probes)[best] * np.median(self.positions[:, best])
-            place = self.stack.to_world(np.array(self.probes[best] + shift), self.index)
-            pins.append((float(gains[best]), place))
-            covariance -= np.outer(covariance[best], covariance[best]) / (variance[best] + click)
-        return pins
+        return float(self.lengths @ self.spreads)
 
 
 def spread_over(total: int, count: int) -> np.ndarray:

@@ -5,25 +5,34 @@ import numpy as np
 from .polygons import cross, edges, unit
 
 _TOLERANCE = 1e-3  # of an edge's length, so that points in line do not cross by rounding
+_MOST_ROUNDS = 24
 
 
 def are_simple(polygons: np.ndarray) -> np.ndarray:
     return _widest_loops(polygons)[1] == 0
 
 
-def untangle(polygons: np.ndarray, fixed: np.ndarray) -> None:
-    """Replace each loop by a straight run of vertices, in place. Fixed vertices stay."""
+def untangle(polygons: np.ndarray, fixed: np.ndarray, simple: np.ndarray | None = None) -> None:
+    """Replace each loop by a straight run of vertices, in place. Fixed vertices stay.
+
+    A wide loop is a lobe beyond a neck, or the cavity of a C whose arms touch, and must not be cut
+    off. Given a `simple` polygon to fall back on, such a crossing is drawn towards it instead.
+    """
     suspects, count = np.arange(len(polygons)), polygons.shape[1]
-    for _ in range(8):
+    for _ in range(_MOST_ROUNDS):
         first, span = _widest_loops(polygons[suspects])
         suspects, first, span = (values[span > 0, None] for values in (suspects, first, span))
         if len(suspects) == 0:
             return
         start, end = polygons[suspects, first], polygons[suspects, (first + span + 1) % count]
-        through = (np.arange(count) - first) % count / (span + 1)
-        suspects = suspects[:, 0]
-        straight = start + through * (end - start)
-        polygons[suspects] = np.where((through < 1) & ~fixed, straight, polygons[suspects])
+        ahead = (np.arange(count) - first) % count
+        suspects, through = suspects[:, 0], ahead / (span + 1)
+        before = polygons[suspects]
+        after = np.where(through < 1, start + through * (end - start), before)
+        if simple is not None:
+            near = np.minimum((ahead + 2) % count, (ahead - span + 2) % count) < 6
+            after = np.where(span > count / 6, before + 0.4 * near * (simple - before), after)
+        polygons[suspects] = np.where(fixed, before, after)
 
 
 def _widest_loops(polygons: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

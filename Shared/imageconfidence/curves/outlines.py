@@ -91,6 +91,8 @@ def _read_polygons(
         checked = polygon[:: len(polygon) // 2000 + 1]
         if len(polygon) > 3 and not crossings.are_simple(checked[None])[0]:
             raise InputError("The outline crosses itself.")
+        if not stack.holds(polygon).all():
+            polygon = _cut_to_slice(polygon, stack)
         if len(polygon) < 3 or abs(polygons.area(polygon)) < 0.5 * stack.pixel**2:
             raise InputError("The outline encloses less than one pixel of the slice.")
         if any(_overlap(polygon, other) for other in boundaries.get((label, index), ())):
@@ -98,6 +100,18 @@ def _read_polygons(
         boundaries.setdefault((label, index), []).append(polygon)
     rings = [ring for key in sorted(boundaries) for ring in nested_rings(*key, boundaries[key])]
     return stack, rings, notes
+
+
+def _cut_to_slice(polygon: np.ndarray, stack: Stack) -> np.ndarray:
+    """The part inside the image, so that areas and volumes count what the maps show."""
+    rows, columns = stack.whole.shape
+    pixels = stack.whole.to_pixels(polygons.resample(polygon, max(len(polygon), 512)))
+    x, y = np.clip(pixels.real, -0.5, columns - 0.5), np.clip(pixels.imag, -0.5, rows - 0.5)
+    cut = x + 1j * y
+    cut = cut[polygons.edges(cut) != 0]
+    # Along the border only the ends and corners are kept, as the rest may double back.
+    sides = polygons.edges(cut)
+    return stack.whole.to_plane(cut[polygons.cross(np.roll(sides, 1), sides) != 0])
 
 
 def _overlap(first: np.ndarray, second: np.ndarray) -> bool:

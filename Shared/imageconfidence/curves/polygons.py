@@ -37,6 +37,10 @@ def equal_area_radius(enclosed: float) -> float:
     return float(np.sqrt(abs(enclosed) / np.pi))
 
 
+def long_axis(centred: np.ndarray) -> complex:
+    return np.exp(0.5j * np.angle(np.sum(centred**2)))
+
+
 def anticlockwise(polygon: np.ndarray) -> np.ndarray:
     return polygon if area(polygon) >= 0 else polygon[::-1]
 

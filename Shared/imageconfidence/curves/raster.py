@@ -25,6 +25,14 @@ def inside_share(curves: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     return np.clip(counts / len(curves), 0, 1).astype(np.float32)
 
 
+def mask_of(polygon: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    return inside_share(polygon[None], shape) > 0
+
+
+def longest_boundary(values: np.ndarray) -> np.ndarray:
+    return max(trace(values), key=len)
+
+
 def trace(values: np.ndarray, level: float = 0.5) -> list[np.ndarray]:
     """Closed contours round values above the level, by marching squares.
 

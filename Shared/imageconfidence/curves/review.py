@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from . import polygons
+from .constraints import CLICK_ERROR
 from .contour import SampledContour
 from .measures import Interval
 
@@ -44,9 +46,27 @@ def best_pins(contours: Sequence[SampledContour], count: int) -> np.ndarray:
     offers = [
         (gain * contour.ring.presence, place)
         for contour in contours
-        for gain, place in contour.best_pins(count)
+        for gain, place in _offers(contour, count)
     ]
     return np.array([place for _, place in sorted(offers, key=lambda offer: -offer[0])[:count]])
+
+
+def _offers(contour: SampledContour, count: int) -> list[tuple[float, np.ndarray]]:
+    """The best pins in turn: the doubt that each would remove, and its place."""
+    covariance = np.atleast_2d(np.cov(contour.positions, rowvar=False, ddof=0))
+    weights = contour.lengths * contour.spreads / np.sqrt(np.diag(covariance) + 1e-12)
+    pins = []
+    for _ in range(count):
+        variance = np.maximum(np.diag(covariance), 0)
+        click = (CLICK_ERROR * contour.stack.pixel) ** 2
+        explained = covariance**2 / (variance[:, None] + click)
+        gains = (np.sqrt(variance) - np.sqrt(np.maximum(variance - explained, 0))) @ weights
+        best = int(gains.argmax())
+        shift = polygons.normals(contour.probes)[best] * np.median(contour.positions[:, best])
+        place = contour.stack.to_world(np.array(contour.probes[best] + shift), contour.index)
+        pins.append((float(gains[best]), place))
+        covariance -= np.outer(covariance[best], covariance[best]) / (variance[best] + click)
+    return pins
 
 
 def summarise(

@@ -54,6 +54,5 @@ def fill(rings: Sequence[Ring], window: Window) -> np.ndarray:
     """The mask of one structure's rings on a slice."""
     mask = np.zeros(window.shape, bool)
     for ring in sorted(rings, key=lambda ring: ring.depth):
-        inside = raster.inside_share(window.to_pixels(ring.polygon)[None], window.shape) > 0
-        mask[inside] = not ring.is_hole
+        mask[raster.mask_of(window.to_pixels(ring.polygon), window.shape)] = not ring.is_hole
     return mask

@@ -90,7 +90,7 @@ def _fit_and_check(
 
 
 def _adapt(
-    start: CurveModel, drawn: Sequence[Example], seed: int, progress: Progress = silent
+    start: CurveModel, drawn: Sequence[Example], seed: int, progress: Progress
 ) -> CurveModel:
     grids = []
     for number, example in enumerate(drawn):

@@ -23,12 +23,19 @@ def complete(
     stack: Stack, rings: Sequence[Ring], ask: Ask, model: CurveModel | None, progress: Progress
 ) -> list[Question]:
     """Without a learned model, the outlines are interpolated as they are."""
+
+    def with_missing(known: Sequence[Ring]) -> list[Question]:
+        # Asked together, so that each pin goes to one ring of its slice.
+        return ask([*rings, *(r for shapes in _shapes(stack, known) for r in shapes.missing())])
+
     if model is None:
-        return ask([*rings, *(r for shapes in _shapes(stack, rings) for r in shapes.missing())])
+        return with_missing(rings)
     drawn = ask(rings)
+    if len({ring.label for ring in rings}) > 1:
+        drawn = [question for question in with_missing(rings) if question.ring.outlined]
     refined, roughness = _refine(drawn, model, part(progress, 0, 0.4))
-    inferred = []
-    for question in ask([r for shapes in _shapes(stack, refined) for r in shapes.missing()]):
+    questions, inferred = with_missing(refined), []
+    for question in (question for question in questions if not question.ring.outlined):
         # An inferred outline already follows edges, so it looks better than it is.
         ring = question.ring
         known = [
@@ -42,7 +49,7 @@ def complete(
     shapes = {shape.label: shape for shape in _shapes(stack, refined)}
     return [
         replace(question, neighbours=shapes[question.ring.label].expected(question.ring.index))
-        for question in drawn + inferred
+        for question in [*(q for q in questions if q.ring.outlined), *inferred]
     ]
 
 

@@ -62,8 +62,9 @@ def _scout(weights: Weights, around: Surroundings, question: Question) -> np.nda
         logit += _NEIGHBOURS * (question.neighbours.at(around.points) < 0)
     inside = special.expit(logit) * question.stack.holds(around.points)
     for other in question.beside:
-        taken = raster.inside_share(around.to_cells(other)[None], SHAPE) > 0
-        inside *= ~ndimage.binary_dilation(taken, iterations=CELLS_PER_RADIUS // 2)
+        taken = raster.mask_of(around.to_cells(other), SHAPE)
+        if taken.any():  # the gap between two outlines is shared out by nearness
+            inside *= ndimage.distance_transform_edt(~taken) / CELLS_PER_RADIUS > around.distance
     return inside
 
 
@@ -87,8 +88,18 @@ def _extended(around: Surroundings, inside: np.ndarray, level: float) -> np.ndar
     far = _joined(around, inside > level) & (around.distance > _NEAR)
     leading = ndimage.distance_transform_edt(~far) / CELLS_PER_RADIUS < _NEAR + 0.3
     cells = _joined(around, leading & (inside > level))
-    traced = raster.trace(ndimage.gaussian_filter(cells * 1.0, 0.6))
-    return around.to_plane(max(traced, key=polygons.area))
+    smoothed = ndimage.gaussian_filter(_left_open(around, cells) * 1.0, 0.6)
+    return around.to_plane(raster.longest_boundary(smoothed))
+
+
+def _left_open(around: Surroundings, cells: np.ndarray) -> np.ndarray:
+    """Where the two arms of a C would meet, a slit is cut, or its cavity would be filled."""
+    for reach in np.arange(around.distance[cells].max(), 0, -1 / CELLS_PER_RADIUS):
+        closed = ndimage.binary_closing(cells)  # as smoothing will close it
+        if (ndimage.binary_fill_holes(closed) & ~closed).sum() < CELLS_PER_RADIUS**2 / 4:
+            return cells
+        cells = cells & (around.distance < reach)
+    return around.distance < 0
 
 
 def _log_likelihood_of_pins(question: Question, model: CurveModel) -> float:
@@ -97,5 +108,7 @@ def _log_likelihood_of_pins(question: Question, model: CurveModel) -> float:
     points = constraints.control_points(question.paths, question.ring.radius)
     nearest, column = polygons.nearest_on(reading.mean_curve, points)
     spread = reading.approximation.spread.take(column.round().astype(int), mode="wrap")
-    scale = np.hypot(spread * reading.view.columns.roughness, 0.3 * question.stack.pixel)
+    scale = np.hypot(
+        spread * reading.view.columns.roughness, constraints.CLICK_ERROR * question.stack.pixel
+    )
     return float(-np.sum(2.5 * np.log1p(abs((points - nearest) / scale) ** 2 / 4) + np.log(scale)))

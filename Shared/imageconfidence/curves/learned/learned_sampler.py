@@ -75,7 +75,7 @@ def _sample(
         probes = points.mean(axis=0)
         curves = view.splice.apply(points).astype(np.complex64)
         # Where columns run together at a tip, chords between them can form a sliver of a loop.
-        crossings.untangle(curves, view.splice.fixed)
+        crossings.untangle(curves, view.splice.fixed, view.splice.apply(view.columns.base))
         return SampledContour(
             question.stack,
             question.ring,

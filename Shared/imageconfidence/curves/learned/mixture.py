@@ -50,7 +50,7 @@ def _on_vertices_of(pattern: SampledContour, part: SampledContour) -> np.ndarray
     below = places.astype(int)
     low, high = part.points[:, below % have], part.points[:, (below + 1) % have]
     curves = low + (places - below).astype(np.float32) * (high - low)
-    crossings.untangle(curves, pattern.fixed)
+    crossings.untangle(curves, pattern.fixed, curves.mean(axis=0))
     return curves
 
 

@@ -18,13 +18,13 @@ class Surroundings:
     def __init__(self, stack: Stack, ring: Ring) -> None:
         even = polygons.resample(ring.polygon, 128)
         self._centre = even.mean()
-        longest = np.exp(0.5j * np.angle(np.sum((even - self._centre) ** 2)))
+        longest = polygons.long_axis(even - self._centre)
         turned = (even - self._centre) / longest
         radius = polygons.equal_area_radius(float(polygons.area(even)))
         radius = max(radius, abs(turned.real).max() / 4.5, abs(turned.imag).max() / 2.5)
         self._step = longest * radius / CELLS_PER_RADIUS
         self.points = self.to_plane(_CELLS)
-        inside = raster.inside_share(self.to_cells(even)[None], SHAPE) > 0
+        inside = raster.mask_of(self.to_cells(even), SHAPE)
         # In radii from the outline.
         self.distance = raster.signed_distance(inside, (1, 1)) / CELLS_PER_RADIUS
         self._grey = stack.values_at(ring.index, self.points, 0.45 * abs(self._step), order=1)

@@ -29,8 +29,7 @@ class FinishedSlice:
     mask: np.ndarray
 
     def boundary(self, mask: np.ndarray | None = None) -> np.ndarray:
-        traced = raster.trace(self.mask if mask is None else mask)
-        return self.window.to_plane(max(traced, key=len))
+        return self.window.to_plane(raster.longest_boundary(self.mask if mask is None else mask))
 
     def holds(self, points: np.ndarray) -> np.ndarray:
         """How far inside each point is, from 0 to 1 across the boundary's pixel."""

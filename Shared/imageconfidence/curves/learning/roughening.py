@@ -64,7 +64,7 @@ def without_an_end(mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A long shape less a part at one end, as when a tool stops at a narrowing."""
     rows, columns = np.nonzero(mask)
     places = columns - columns.mean() + 1j * (rows - rows.mean())
-    turned = places * np.exp(-0.5j * np.angle(np.sum(places**2))) * rng.choice([-1, 1])
+    turned = places * polygons.long_axis(places).conjugate() * rng.choice([-1, 1])
     if turned.real.std() < rng.uniform(1.7, 3.2) * turned.imag.std():
         return mask
     along = turned.real + 0.5 * abs(turned.imag)
