@@ -12,6 +12,7 @@ from .evidence import Reading
 _HEDGE = 0.55  # the most that a sample is drawn back to the outline's size, as a share of the way
 _DECISIVE = 2.2  # standard deviations moved, from which the image is trusted over the outline
 _NEUTRAL = 0.13  # the roughness, in radii, whose bands are right as they are
+_GENEROSITY = 0.3  # pixels: how much readers differ in taking in the pixels on an edge
 _DOUBT = 0.7
 
 
@@ -27,7 +28,10 @@ def widening(question: Question, reading: Reading) -> float:
     return float(np.clip((_NEUTRAL * columns.radius / columns.roughness) ** 0.6, 0.82, 1.4))
 
 
-def hedge(moved: np.ndarray, offsets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """What to take off each sample. `moved` is how far the image moved their mean."""
+def hedge(
+    moved: np.ndarray, offsets: np.ndarray, pixel: float, rng: np.random.Generator
+) -> np.ndarray:
+    """What to take off each sample, all round. `moved` is how far the image moved their mean."""
     decisiveness = np.sum(moved**2) / (offsets.var(axis=0).sum() + 1e-12) / _DECISIVE**2
-    return _HEDGE / (1 + decisiveness**2) * rng.random((len(offsets), 1)) * moved.mean()
+    back = _HEDGE / (1 + decisiveness**2) * rng.random(len(offsets)) * moved.mean()
+    return rng.normal(back, _GENEROSITY * pixel)[:, None]

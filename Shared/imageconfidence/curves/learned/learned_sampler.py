@@ -69,7 +69,8 @@ def _sample(
         widened = centre + widening * (draws.states[chosen] - centre)
         if model.cautious and posterior.free.any():
             moved = centre - posterior.prior_mean()
-            back = caution.hedge(moved, draws.states, np.random.default_rng(hedging))
+            pixel = question.stack.pixel / view.columns.roughness
+            back = caution.hedge(moved, draws.states, pixel, np.random.default_rng(hedging))
             widened -= back[chosen] * posterior.give()
         points = view.columns.points(posterior.with_pins(widened))
         probes = points.mean(axis=0)
