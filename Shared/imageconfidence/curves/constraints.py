@@ -45,7 +45,7 @@ def assign(rings: Sequence[Ring], paths: Sequence[np.ndarray]) -> list[list[np.n
 def bend_through(outline: np.ndarray, points: np.ndarray, count: int = 256) -> np.ndarray:
     """The outline, deformed smoothly until it passes close to the points."""
     curve = polygons.resample(outline, count)
-    radius = polygons.equal_area_radius(float(polygons.area(curve)))
+    radius = polygons.radius(curve)
     # A wide field would carry the whole outline off to a far point; a narrow one draws a finger.
     far = polygons.distance_to(curve, points).max() > _FAR * radius
     steps, widest = (48, radius / 2) if far else (12, np.inf)

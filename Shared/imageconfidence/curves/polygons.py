@@ -37,6 +37,10 @@ def equal_area_radius(enclosed: float) -> float:
     return float(np.sqrt(abs(enclosed) / np.pi))
 
 
+def radius(polygon: np.ndarray) -> float:
+    return equal_area_radius(float(area(polygon)))
+
+
 def long_axis(centred: np.ndarray) -> complex:
     return np.exp(0.5j * np.angle(np.sum(centred**2)))
 

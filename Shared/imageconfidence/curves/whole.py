@@ -24,18 +24,19 @@ def complete(
 ) -> list[Question]:
     """Without a learned model, the outlines are interpolated as they are."""
 
-    def with_missing(known: Sequence[Ring]) -> list[Question]:
+    def everything(known: Sequence[Ring]) -> list[Question]:
         # Asked together, so that each pin goes to one ring of its slice.
         return ask([*rings, *(r for shapes in _shapes(stack, known) for r in shapes.missing())])
 
     if model is None:
-        return with_missing(rings)
+        return everything(rings)
     drawn = ask(rings)
     if len({ring.label for ring in rings}) > 1:
-        drawn = [question for question in with_missing(rings) if question.ring.outlined]
+        drawn = _split(everything(rings))[0]
     refined, roughness = _refine(drawn, model, part(progress, 0, 0.4))
-    questions, inferred = with_missing(refined), []
-    for question in (question for question in questions if not question.ring.outlined):
+    drawn, missing = _split(everything(refined))
+    inferred = []
+    for question in missing:
         # An inferred outline already follows edges, so it looks better than it is.
         ring = question.ring
         known = [
@@ -49,8 +50,14 @@ def complete(
     shapes = {shape.label: shape for shape in _shapes(stack, refined)}
     return [
         replace(question, neighbours=shapes[question.ring.label].expected(question.ring.index))
-        for question in [*(q for q in questions if q.ring.outlined), *inferred]
+        for question in drawn + inferred
     ]
+
+
+def _split(questions: Sequence[Question]) -> tuple[list[Question], list[Question]]:
+    """Those that the user outlined, and the rest."""
+    drawn = [question for question in questions if question.ring.outlined]
+    return drawn, [question for question in questions if not question.ring.outlined]
 
 
 def _refine(

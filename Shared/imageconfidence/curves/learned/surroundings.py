@@ -20,7 +20,7 @@ class Surroundings:
         self._centre = even.mean()
         longest = polygons.long_axis(even - self._centre)
         turned = (even - self._centre) / longest
-        radius = polygons.equal_area_radius(float(polygons.area(even)))
+        radius = polygons.radius(even)
         radius = max(radius, abs(turned.real).max() / 4.5, abs(turned.imag).max() / 2.5)
         self._step = longest * radius / CELLS_PER_RADIUS
         self.points = self.to_plane(_CELLS)

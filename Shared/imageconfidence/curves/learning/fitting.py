@@ -111,7 +111,7 @@ def fit_stages(
 def _within_reach(example: Example) -> bool:
     """Whether the truth is this outline's to find, and not that of a longer extent."""
     outline = example.question.ring.polygon
-    radius = polygons.equal_area_radius(float(polygons.area(outline)))
+    radius = polygons.radius(outline)
     return polygons.distance_to(outline, example.truth[::2]).max() < 1.2 * REACHES[0] * radius
 
 
