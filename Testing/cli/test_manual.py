@@ -1,24 +1,18 @@
 import re
-import shlex
 from collections import Counter
-from pathlib import Path
 
 from imageconfidence import limits
 from imageconfidence.cli import curves, registration, training
 from imageconfidence.cli.cases import MOST_CASES
 
-MANUAL = (Path(__file__).parents[2] / "docs/command-line.md").read_text(encoding="utf-8")
+from ..examples import ROOT, run_commands
+
+PAGE = ROOT / "docs/command-line.md"
+MANUAL = PAGE.read_text(encoding="utf-8")
 
 
 def test_the_examples_run(command, tmp_path):
-    for language, name, body in re.findall(r"```(\w+) ?(\S*)\n(.*?)```", MANUAL, re.DOTALL):
-        if language != "sh":
-            (tmp_path / name).write_text(body)
-            continue
-        for line in body.replace("\\\n", "").splitlines():
-            program, *words = shlex.split(line)
-            assert program == "imageconfidence"
-            command(*words)
+    run_commands(PAGE, command)
     assert all((tmp_path / "bands" / name).exists() for name in curves.JOB.files)
     assert (tmp_path / "my-curves-reliability.png").exists()
     assert (tmp_path / "my-site.json").exists()

@@ -1,19 +1,13 @@
-"""The tutorials' console examples run, and their pictures exist."""
-
-import re
-from pathlib import Path
+"""The tutorials' console examples run."""
 
 import pytest
 import slicer
 
-DOCS = Path(__file__).resolve().parents[2] / "docs"
+from ..examples import ROOT, run_python
 
 
 @pytest.mark.parametrize("name", ["tutorial-curves.md", "tutorial-registration.md"])
 def test_tutorial(name, tmp_path, monkeypatch):
-    text = (DOCS / name).read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
-    (example,) = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
-    exec(example, {})
+    run_python(ROOT / "docs" / name)
     assert slicer.util.getNodesByClass("vtkMRMLTableNode")[0].GetNumberOfRows() > 0
-    assert all((DOCS / path).is_file() for path in re.findall(r"\]\((.*?)\)", text))
