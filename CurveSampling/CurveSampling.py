@@ -14,7 +14,7 @@ SHARED = Path(__file__).resolve().parents[1] / "Shared"
 if SHARED.is_dir() and str(SHARED) not in sys.path:
     sys.path.insert(0, str(SHARED))
 
-from ImageConfidenceLib.Fills import restoreFills  # noqa: E402
+from ImageConfidenceLib.Outputs.Fills import restoreFills  # noqa: E402
 from ImageConfidenceLib.Widgets import Module  # noqa: E402
 
 

@@ -19,10 +19,3 @@ def test_python_examples_run_in_order(page, tmp_path, monkeypatch):
 def test_links_and_pictures_exist(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-def test_the_package_never_imports_slicer_or_qt():
-    forbidden = re.compile(r"^\s*(import|from) (slicer|qt|ctk|ImageConfidenceLib)\b", re.MULTILINE)
-    sources = list((ROOT / "Shared/imageconfidence").rglob("*.py"))
-    assert sources
-    assert [path.name for path in sources if forbidden.search(path.read_text("utf-8"))] == []

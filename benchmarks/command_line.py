@@ -1,6 +1,6 @@
 """Time whole commands, from Python's start to the last file written, on small and large inputs.
 
-    python benchmarks/command_line.py DATA [WORD ...]
+    python -m benchmarks.command_line DATA [WORD ...]
 
 With words, only the rows that contain one are run. Needs Linux, for the memory figure.
 """

@@ -8,9 +8,7 @@ from imageconfidence.errors import InputError
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Messages import refusal
 from ImageConfidenceLib.Messages import tr as _
-from ImageConfidenceLib.Outputs import removeNode
-from ImageConfidenceLib.Records import RECORD_ATTRIBUTE, recordedInput
-from ImageConfidenceLib.Segments import (
+from ImageConfidenceLib.Nodes.Segments import (
     addSegment,
     isUnedited,
     readSegment,
@@ -20,6 +18,8 @@ from ImageConfidenceLib.Segments import (
     segmentTag,
     setReferenceGrid,
 )
+from ImageConfidenceLib.Outputs.OutputNodes import removeNode
+from ImageConfidenceLib.Outputs.Records import RECORD_ATTRIBUTE, recordedInput
 
 from .Display import ACCEPT_TAG
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import SimpleITK as sitk
 
-from ImageConfidenceLib.Grids import Grid
+from ImageConfidenceLib.Nodes.Grids import VoxelGrid
 
 _DOUBT = np.array([0, 2, 4, 5, 3, 1])  # by band value
 
@@ -16,13 +16,13 @@ def bandsOf(result: Any) -> sitk.Image:
     values = sitk.GetArrayFromImage(first)
     for other in map(sitk.GetArrayFromImage, others):
         values = np.where(_DOUBT[other] > _DOUBT[values], other, values)
-    return Grid.of(first).image(values)
+    return VoxelGrid.of(first).image(values)
 
 
 def patched(bands: sitk.Image, patch: sitk.Image, axis: int) -> sitk.Image:
     """The bands, with one slice replaced by the patch."""
-    new = Grid.of(patch)
-    grid = Grid.joining([Grid.of(bands), new])
+    new = VoxelGrid.of(patch)
+    grid = VoxelGrid.joining([VoxelGrid.of(bands), new])
     blank = grid.image(np.zeros(grid.size[::-1], np.uint8))
     values, fresh = (
         sitk.GetArrayFromImage(sitk.Resample(each, blank, interpolator=sitk.sitkNearestNeighbor))

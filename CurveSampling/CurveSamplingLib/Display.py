@@ -1,4 +1,4 @@
-"""Findings, written to the output nodes and shown in the views."""
+"""A result, written to the output nodes and shown in the views."""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,16 +9,16 @@ import vtk
 
 from imageconfidence.curves.bands import BANDS
 from ImageConfidenceLib import Node
-from ImageConfidenceLib.Markups import writePoints
 from ImageConfidenceLib.Messages import tr as _
-from ImageConfidenceLib.Outputs import Outputs
-from ImageConfidenceLib.Plots import writePlot
-from ImageConfidenceLib.Segments import addSegment, isUnedited, segmentIds, setReferenceGrid
-from ImageConfidenceLib.Tables import writeSummary, writeTable
-from ImageConfidenceLib.Views import hideLayer, setHeatColours, setLegend, showLayer
-from ImageConfidenceLib.Voxels import writeVolume
+from ImageConfidenceLib.Nodes.Markups import writePoints
+from ImageConfidenceLib.Nodes.Segments import addSegment, isUnedited, segmentIds, setReferenceGrid
+from ImageConfidenceLib.Nodes.Views import hideLayer, setHeatColours, setLegend, showLayer
+from ImageConfidenceLib.Nodes.Voxels import writeVolume
+from ImageConfidenceLib.Outputs.OutputNodes import Outputs
+from ImageConfidenceLib.Outputs.Plots import writePlot
+from ImageConfidenceLib.Outputs.Tables import writeSummary, writeTable
 
-from .Findings import Findings
+from .DisplayData import DisplayData
 
 ACCEPT_TAG = "ImageConfidence.AcceptAs"
 SHOWN = ("bands", "probability", "segments", "nothing")
@@ -34,29 +34,31 @@ class Display:
         self._beforePreview: tuple[Node, vtk.vtkMatrix4x4] | None = None
         self._labelsBefore: list[tuple[Node, str | None, float]] = []
 
-    def write(self, findings: Findings) -> Iterator[None]:
+    def write(self, displayData: DisplayData) -> Iterator[None]:
         """In steps, each short enough for the window to stay alive between them."""
-        outputs, request = self.outputs, findings.sampled.request
+        outputs, request = self.outputs, displayData.sampled.request
         name = request.volumeName
         self._beforePreview = None
-        writeVolume(self._bands(name), findings.bands)
+        writeVolume(self._bands(name), displayData.bands)
         yield
         probability = outputs.ensure(
             "probability", "vtkMRMLScalarVolumeNode", f"{name} probability", _setUpProbability
         )
-        writeVolume(probability, findings.probability)
+        writeVolume(probability, displayData.probability)
         yield
-        yield from self._writeSegments(findings)
+        yield from self._writeSegments(displayData)
         pins = outputs.ensure(
             "suggestions", "vtkMRMLMarkupsFiducialNode", f"{name} suggested pins", _setUpSuggestions
         )
-        writePoints(pins, findings.suggestedPins, [_("Pin here")] * len(findings.suggestedPins))
+        writePoints(
+            pins, displayData.suggestedPins, [_("Pin here")] * len(displayData.suggestedPins)
+        )
         self.revealSuggestion(0)
         yield
         table = outputs.ensure("table", "vtkMRMLTableNode", f"{name} slices")
-        writeTable(table, findings.table)
-        writeSummary(table, findings.summary)
-        for role, plot in findings.plots.items():
+        writeTable(table, displayData.table)
+        writeSummary(table, displayData.summary)
+        for role, plot in displayData.plots.items():
             yield from writePlot(outputs, role, plot)
 
     def writeCurves(self, curves: Sequence[np.ndarray], names: Sequence[str]) -> Iterator[None]:
@@ -131,17 +133,17 @@ class Display:
         node.GetDisplayNode().SetAndObserveColorNodeID(colours.GetID())
         return node
 
-    def _writeSegments(self, findings: Findings) -> Iterator[None]:
+    def _writeSegments(self, displayData: DisplayData) -> Iterator[None]:
         earlier = self.outputs.writable("segments")
         if earlier and not all(isUnedited(earlier, each) for each in segmentIds(earlier)):
             # The Segment Editor picks up any segmentation, so this may now hold the user's work.
             self.outputs.release([earlier])
-        name = f"{findings.sampled.request.volumeName} nested regions"
+        name = f"{displayData.sampled.request.volumeName} nested regions"
         node = self.outputs.ensure("segments", "vtkMRMLSegmentationNode", name, _setUpSegments)
         node.SetAndObserveTransformNodeID(None)
         node.GetSegmentation().RemoveAllSegments()
-        setReferenceGrid(node, findings.sampled.slab.whole)
-        for region in findings.regions:
+        setReferenceGrid(node, displayData.sampled.block.whole)
+        for region in displayData.regions:
             yield
             segmentId = addSegment(node, region.mask, region.name, region.colour)
             if region.acceptAs:

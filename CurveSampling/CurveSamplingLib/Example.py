@@ -5,10 +5,10 @@ import SimpleITK as sitk
 
 from imageconfidence.curves.phantoms import blob_volume
 from ImageConfidenceLib import Node
-from ImageConfidenceLib.Grids import Grid
-from ImageConfidenceLib.Markups import addMarkups, writePoints
-from ImageConfidenceLib.Views import showBackground
-from ImageConfidenceLib.Voxels import addVolume
+from ImageConfidenceLib.Nodes.Grids import VoxelGrid
+from ImageConfidenceLib.Nodes.Markups import addMarkups, writePoints
+from ImageConfidenceLib.Nodes.Views import showBackground
+from ImageConfidenceLib.Nodes.Voxels import addVolume
 
 OUTLINE_COLOUR = (0.3, 0.9, 0.4)
 
@@ -34,4 +34,4 @@ def clicksAround(label: sitk.Image, count: int = 10, index: int | None = None) -
     along = spokes[None] / rays[:, None]
     ends = rays * (np.where(np.abs(along.imag) < 0.75, along.real, 0).max(axis=1) + 0.25)
     indices = [ends.real + columns.mean(), ends.imag + rows.mean(), np.full(count, index)]
-    return Grid.of(label).points(np.column_stack(indices))
+    return VoxelGrid.of(label).points(np.column_stack(indices))

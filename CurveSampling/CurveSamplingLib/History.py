@@ -8,7 +8,7 @@ from typing import Any
 import slicer
 
 from ImageConfidenceLib import Node
-from ImageConfidenceLib.Markups import definedRows
+from ImageConfidenceLib.Nodes.Markups import definedRows
 
 DEPTH = 100
 Snapshot = list[tuple[str, tuple[float, ...]]]  # each placed point's label and own coordinates

@@ -9,24 +9,24 @@ import numpy as np
 from imageconfidence.errors import InputError
 from imageconfidence.progress import Progress, part, silent
 from ImageConfidenceLib import Node
-from ImageConfidenceLib.Markups import readPoints
 from ImageConfidenceLib.Messages import tr as _
-from ImageConfidenceLib.Outputs import Outputs
-from ImageConfidenceLib.ParameterSets import addParameterNode
-from ImageConfidenceLib.Plots import reliabilityPlot, removePlot, writePlot
-from ImageConfidenceLib.Records import record
-from ImageConfidenceLib.Tables import readTable
-from ImageConfidenceLib.Views import jumpTo, viewPlane, visibleViews
+from ImageConfidenceLib.Nodes.Markups import readPoints
+from ImageConfidenceLib.Nodes.Views import jumpTo, viewPlane, visibleViews
+from ImageConfidenceLib.Outputs.OutputNodes import Outputs
+from ImageConfidenceLib.Outputs.ParameterSets import addParameterNode
+from ImageConfidenceLib.Outputs.Plots import reliabilityPlot, removePlot, writePlot
+from ImageConfidenceLib.Outputs.Records import record
+from ImageConfidenceLib.Outputs.Tables import readTable
 from ImageConfidenceLib.Worker import Job, Preview, finish, runNow
 
 from .Accepting import Accepted, accept
 from .Display import MOST_CURVES, Display
-from .Findings import REVIEW_RANK, Findings, find
-from .Glimpse import glimpse
+from .DisplayData import REVIEW_RANK, DisplayData, prepareDisplay
 from .Recovery import recover
 from .Request import Request, Settings, readRequest
 from .Sampling import sample
-from .Training import Case, trainingJob
+from .SlicePreview import previewSlice
+from .Training import TrainingCase, trainingJob
 
 BEST_SAMPLES = 3
 
@@ -53,7 +53,7 @@ class CurveSamplingLogic:
     def __init__(self, parameterNode: Node = None) -> None:
         self.outputs = Outputs(parameterNode or addParameterNode("CurveSampling"), "Curve sampling")
         self.display = Display(self.outputs)
-        self.findings: Findings | None = None
+        self.displayData: DisplayData | None = None
         self._suggestion = -1
 
     def run(
@@ -74,12 +74,12 @@ class CurveSamplingLogic:
         gives the plane. `settings` are the fields of `Request.Settings`.
         """
         request = readRequest(volume, outlines, segments, constraints, view, Settings(**settings))
-        findings = runNow(self.job(request), progress)
+        displayData = runNow(self.job(request), progress)
         self.outputs.release([volume, *outlines, *constraints])
-        finish(self.publish(findings))
+        finish(self.publish(displayData))
         finish(self.showSamples(self.rowsByNeed()[0]))
         self.display.show("bands")
-        return findings.result
+        return displayData.result
 
     def job(self, request: Request, isEdit: bool = False) -> Job:
         """The job runs on any thread, and its outcome goes to `publish`.
@@ -87,48 +87,50 @@ class CurveSamplingLogic:
         For an edit of the last run's inputs, the first previews start from that run. The result
         never does, so that its inputs and seed repeat it.
         """
-        earlier = self.findings if isEdit else None
+        earlier = self.displayData if isEdit else None
 
-        def job(progress: Progress, preview: Preview | None) -> Findings:
+        def job(progress: Progress, preview: Preview | None) -> DisplayData:
             if preview and earlier:
                 first, *others = earlier.result.contours
                 isSlow = others or first.roughness is None  # as it is under the paper's model
-                if (isSlow and glimpse(request, earlier, part(progress, 0, 0), preview)) or others:
+                if (
+                    isSlow and previewSlice(request, earlier, part(progress, 0, 0), preview)
+                ) or others:
                     preview = None  # which would start over, and show the contours one by one
-            return find(sample(request, progress, preview), progress)
+            return prepareDisplay(sample(request, progress, preview), progress)
 
         return job
 
-    def publish(self, findings: Findings) -> Iterator[None]:
+    def publish(self, displayData: DisplayData) -> Iterator[None]:
         """Write the outputs in steps, all but the sampled curves."""
-        self.findings, self._suggestion = findings, -1
-        yield from self.display.write(findings)
-        self.outputs.sign(findings.record)
+        self.displayData, self._suggestion = displayData, -1
+        yield from self.display.write(displayData)
+        self.outputs.sign(displayData.record)
 
     def recoveryJob(self, request: Request) -> Job:
-        """A scene file holds no samples. This draws them again; its outcome is `findings`."""
+        """A scene file holds no samples. This draws them again; its outcome is `displayData`."""
         table = self.outputs.get("table")
         made, saved = record(table), readTable(table)
         return lambda progress, preview: recover(request, made, saved, progress)
 
     def showSamples(self, row: int, rank: int = 1) -> Iterator[None]:
         """In steps, show the samples from a rank of likelihood on, for a table row's slice."""
-        findings = self._findings()
-        index = findings.result.slices[row].index
-        contours = [contour for contour in findings.result.contours if contour.index == index]
+        displayData = self._displayData()
+        index = displayData.result.slices[row].index
+        contours = [contour for contour in displayData.result.contours if contour.index == index]
         count = int(np.clip(MOST_CURVES // max(len(contours), 1), 1, BEST_SAMPLES))
         curves, names = [], []
         for contour in contours:
-            name = findings.sampled.request.structures[contour.label - 1].name
+            name = displayData.sampled.request.structures[contour.label - 1].name
             ranked = list(enumerate(contour.most_likely(rank - 1 + count), 1))[-count:]
             curves += [curve for _rank, curve in ranked]
             names += [f"{name} sample {number}" for number, _curve in ranked]
         yield from self.display.writeCurves(curves, names)
-        self.outputs.sign(findings.record, self.display.curveRoles())
+        self.outputs.sign(displayData.record, self.display.curveRoles())
 
     def modes(self, row: int) -> list[tuple[int, int, float]]:
         """`(contour, cluster, share)` for each mode of a table row's contours that have several."""
-        result = self._findings().sampled.result
+        result = self._displayData().sampled.result
         summary = result.slices[row]
         return [
             (number, place, cluster.share)
@@ -140,8 +142,8 @@ class CurveSamplingLogic:
 
     def modeJob(self, modes: dict[int, int]) -> Job:
         """A job for `publish` that keeps one cluster of each contour named. `{}` keeps them all."""
-        sampled = self._findings().sampled
-        return lambda progress, preview: find(sampled, progress, modes)
+        sampled = self._displayData().sampled
+        return lambda progress, preview: prepareDisplay(sampled, progress, modes)
 
     def rowsByNeed(self) -> list[int]:
         """Table rows, from the slice that needs review most."""
@@ -150,8 +152,8 @@ class CurveSamplingLogic:
 
     def rowsInView(self) -> list[int]:
         """The table rows of the slice that a view shows face on."""
-        sampled = self._findings().sampled
-        grid, axis = sampled.slab.whole, sampled.result.axis
+        sampled = self._displayData().sampled
+        grid, axis = sampled.block.whole, sampled.result.axis
         planes = map(viewPlane, visibleViews())
         facing = [point for point, normal in planes if abs(normal @ grid.normals[axis]) > 0.9999]
         shown = [round(grid.indices(point)[axis]) for point in facing[:1]]
@@ -176,7 +178,7 @@ class CurveSamplingLogic:
 
     def train(
         self,
-        cases: Sequence[Case],
+        cases: Sequence[TrainingCase],
         path: str | Path,
         overwrite: bool = False,
         progress: Progress = silent,
@@ -194,7 +196,7 @@ class CurveSamplingLogic:
         else:
             removePlot(self.outputs, "reliability")
 
-    def _findings(self) -> Findings:
-        if self.findings is None:
+    def _displayData(self) -> DisplayData:
+        if self.displayData is None:
             raise InputError(_("The samples are not in memory; sample again."))
-        return self.findings
+        return self.displayData

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import SimpleITK as sitk
 
-from imageconfidence.curves.crossings import untangle
-from imageconfidence.curves.label_images import choose_axis
-from imageconfidence.curves.outlines import read_outline
-from ImageConfidenceLib.Grids import Grid
-from ImageConfidenceLib.Views import Plane
+from imageconfidence.curves.geometry.crossings import untangle
+from imageconfidence.curves.inputs.label_images import choose_axis
+from imageconfidence.curves.inputs.outlines import read_outline
+from ImageConfidenceLib.Nodes.Grids import VoxelGrid
+from ImageConfidenceLib.Nodes.Views import Plane
 
 SMALL_LOOPS = 0.1  # of the outline's length
 MOST_POINTS = 2000  # the search is quadratic, and so dense an outline was not clicked in
@@ -42,7 +42,7 @@ def withoutSmallLoops(points: np.ndarray) -> np.ndarray:
 
 def masksAsOutline(masks: dict[int, sitk.Image], axis: int | None) -> tuple[Any, int, bool]:
     """The outline for masks cut from one grid, its slice axis, and whether they share no voxel."""
-    grid = Grid.joining(list(map(Grid.of, masks.values())))
+    grid = VoxelGrid.joining(list(map(VoxelGrid.of, masks.values())))
     labels, areApart = np.zeros(grid.size[::-1], np.uint16), True
     for label, mask in masks.items():
         corner = np.rint(grid.indices(np.array(mask.GetOrigin()))).astype(int)[::-1]

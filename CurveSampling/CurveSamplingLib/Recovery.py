@@ -9,7 +9,7 @@ from imageconfidence.errors import InputError
 from imageconfidence.progress import Progress
 from ImageConfidenceLib.Messages import tr as _
 
-from .Findings import Findings, find
+from .DisplayData import DisplayData, prepareDisplay
 from .Request import Request
 from .Sampling import sample
 
@@ -19,7 +19,7 @@ AGREEMENT = 0.25
 
 def recover(
     request: Request, made: dict[str, Any], saved: dict[str, list[Any]], progress: Progress
-) -> Findings:
+) -> DisplayData:
     """`made` is the result's record and `saved` its table, which the samples must agree with."""
 
     def report(fraction: float, message: str) -> None:
@@ -29,14 +29,14 @@ def recover(
     sampled = sample(replace(request, plane=plane, record=made), report)
     modes, contours = dict(made["modes"]), sampled.result.contours
     if all(c < len(contours) and k < len(contours[c].clusters) for c, k in modes.items()):
-        findings = find(sampled, report, modes)
-        if _agrees(findings, saved):
-            return findings
+        displayData = prepareDisplay(sampled, report, modes)
+        if _agrees(displayData, saved):
+            return displayData
     raise InputError(_("The saved result's samples cannot be restored; sample again to see them."))
 
 
-def _agrees(findings: Findings, saved: dict[str, list[Any]]) -> bool:
-    if any(findings.table[title] != saved.get(title) for title in ("Structure", "Slice")):
+def _agrees(displayData: DisplayData, saved: dict[str, list[Any]]) -> bool:
+    if any(displayData.table[title] != saved.get(title) for title in ("Structure", "Slice")):
         return False
-    estimate, low, high = np.transpose([row.area for row in findings.result.slices])
+    estimate, low, high = np.transpose([row.area for row in displayData.result.slices])
     return bool((abs(estimate - saved["Area (mm2)"]) <= AGREEMENT * (high - low) + 0.1).all())

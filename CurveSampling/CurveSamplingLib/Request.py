@@ -10,13 +10,13 @@ import numpy as np
 from imageconfidence import limits
 from imageconfidence.errors import InputError
 from ImageConfidenceLib import Node
-from ImageConfidenceLib.Markups import definedRows, readCurve, readPoints
 from ImageConfidenceLib.Messages import refusal
 from ImageConfidenceLib.Messages import tr as _
-from ImageConfidenceLib.Records import describe
-from ImageConfidenceLib.Segments import readSegment, segmentIds
-from ImageConfidenceLib.Views import Plane, viewPlane, visibleViews
-from ImageConfidenceLib.Voxels import Voxels, readImage
+from ImageConfidenceLib.Nodes.Markups import definedRows, readCurve, readPoints
+from ImageConfidenceLib.Nodes.Segments import readSegment, segmentIds
+from ImageConfidenceLib.Nodes.Views import Plane, viewPlane, visibleViews
+from ImageConfidenceLib.Nodes.Voxels import Voxels, readImage
+from ImageConfidenceLib.Outputs.Records import describe
 
 from .Outlines import fittedPlane
 

@@ -11,18 +11,18 @@ import imageconfidence
 from imageconfidence.errors import InputError
 from imageconfidence.progress import Progress, part
 from ImageConfidenceLib.Messages import tr as _
-from ImageConfidenceLib.Voxels import Voxels
+from ImageConfidenceLib.Nodes.Voxels import Voxels
 
 from .Bands import bandsOf
 from .Outlines import masksAsOutline, withoutSmallLoops
 from .Request import NAMED_MODELS, Request, Structure
-from .Slab import Slab, chooseSlab, hull, sliceThickness
+from .SamplingBlock import SamplingBlock, chooseBlock, hull, sliceThickness
 
 
 @dataclass(frozen=True)
 class Sampled:
     request: Request  # cut down to what was sampled; a structure's label is its place, from 1
-    slab: Slab
+    block: SamplingBlock
     result: Any  # of `sample_curves`
     areApart: bool  # segments that share no voxel, and should not once accepted
     notes: list[str]
@@ -41,18 +41,18 @@ def sample(
     request = replace(request, structures=[_trimmed(s) for s in request.structures])
     if settings.scope == "current":
         request = _onCurrentSlice(request)
-    slab = chooseSlab(request)
-    notes, axis, areApart = list(slab.notes), slab.axis, False
+    block = chooseBlock(request)
+    notes, axis, areApart = list(block.notes), block.axis, False
     structures = dict(enumerate(request.structures, 1))
     if request.structures[0].mask:
-        masks = _masks(request, slab, part(progress, 0, 0.02))
+        masks = _masks(request, block, part(progress, 0, 0.02))
         outline, axis, areApart = masksAsOutline(masks, axis)
         note = _("{name} is empty here, so it has no region.")
         notes += [note.format(name=s.name) for n, s in structures.items() if n not in masks]
     else:
         outline = {n: list(map(withoutSmallLoops, s.curves)) for n, s in structures.items()}
     assert axis is not None
-    image = _image(request.voxels, slab, axis, part(progress, 0.02, 0.05))
+    image = _image(request.voxels, block, axis, part(progress, 0.02, 0.05))
     if request.voxels.isColour and image.GetNumberOfComponentsPerPixel() == 1:
         notes.append(_("The image is in colour, so its luminance was used."))
     result = imageconfidence.sample_curves(
@@ -71,14 +71,14 @@ def sample(
         progress=part(progress, 0.05, 1),
         preview=(lambda early: preview(bandsOf(early))) if preview else None,
     )
-    return Sampled(request, slab, result, areApart, notes)
+    return Sampled(request, block, result, areApart, notes)
 
 
-def _image(voxels: Voxels, slab: Slab, axis: int, progress: Progress) -> sitk.Image:
-    """The slab, padded back to the volume's first slice so that slices keep their numbers."""
-    values, before = voxels.on(slab.grid, progress), slab.first * (np.arange(3) == axis)
+def _image(voxels: Voxels, block: SamplingBlock, axis: int, progress: Progress) -> sitk.Image:
+    """The block, padded back to the volume's first slice so that slices keep their numbers."""
+    values, before = voxels.on(block.grid, progress), block.first * (np.arange(3) == axis)
     widths = [(count, 0) for count in (*before[::-1], 0)][: values.ndim]
-    return slab.grid.box(-before, np.array(slab.grid.size)).image(np.pad(values, widths))
+    return block.grid.box(-before, np.array(block.grid.size)).image(np.pad(values, widths))
 
 
 def _trimmed(structure: Structure) -> Structure:
@@ -102,8 +102,8 @@ def _onCurrentSlice(request: Request) -> Request:
     return replace(request, structures=structures, pins=pins, stretches=stretches)
 
 
-def _masks(request: Request, slab: Slab, progress: Progress) -> dict[int, sitk.Image]:
-    """The segments that are not empty, each on a box of the slab's grid."""
+def _masks(request: Request, block: SamplingBlock, progress: Progress) -> dict[int, sitk.Image]:
+    """The segments that are not empty, each on a box of the block's grid."""
     masks, isCurrent = {}, request.settings.scope == "current"
     for label, structure in enumerate(request.structures, 1):
         assert structure.mask is not None
@@ -111,12 +111,12 @@ def _masks(request: Request, slab: Slab, progress: Progress) -> dict[int, sitk.I
             continue
         around = hull(structure.mask)
         bulge = 0.25 * np.ptp(around, axis=0).max() if structure.mask.warp.steps else 0
-        first, stop = slab.grid.span(around, bulge + structure.mask.storedGrid.spacing.max())
+        first, stop = block.grid.span(around, bulge + structure.mask.storedGrid.spacing.max())
         if isCurrent:
-            assert slab.axis is not None
-            index = round(slab.grid.indices(slab.flats[0].mean(axis=0))[slab.axis])
-            first[slab.axis], stop[slab.axis] = index, index + 1
-        box = slab.grid.box(first, stop)
+            assert block.axis is not None
+            index = round(block.grid.indices(block.flats[0].mean(axis=0))[block.axis])
+            first[block.axis], stop[block.axis] = index, index + 1
+        box = block.grid.box(first, stop)
         if min(box.size) > 0 and (values := structure.mask.on(box, progress)).any():
             masks[label] = box.image(values)
     if not masks:

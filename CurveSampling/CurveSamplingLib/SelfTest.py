@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from imageconfidence.curves.phantoms import blob_volume
-from ImageConfidenceLib.Markups import addMarkups, readPoints, writePoints
-from ImageConfidenceLib.Segments import readSegment
-from ImageConfidenceLib.Voxels import Voxels, volumeVoxels
+from ImageConfidenceLib.Nodes.Markups import addMarkups, readPoints, writePoints
+from ImageConfidenceLib.Nodes.Segments import readSegment
+from ImageConfidenceLib.Nodes.Voxels import Voxels, volumeVoxels
 
 from .Example import clicksAround, loadExample
 from .Logic import CurveSamplingLogic

@@ -10,14 +10,18 @@ from imageconfidence.files.atomic import require_writable
 from imageconfidence.progress import Progress, part
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Messages import tr as _
-from ImageConfidenceLib.Segments import readSegment, segmentName
-from ImageConfidenceLib.Voxels import Voxels, readImage
+from ImageConfidenceLib.Nodes.Segments import readSegment, segmentName
+from ImageConfidenceLib.Nodes.Voxels import Voxels, readImage
 from ImageConfidenceLib.Worker import Job
 
-Case = tuple[Node, Node, str]  # a volume, a segmentation, and the ID of the finished segment
+TrainingCase = tuple[
+    Node, Node, str
+]  # a volume, a segmentation, and the ID of the finished segment
 
 
-def trainingJob(cases: Sequence[Case], path: str | Path, overwrite: bool, **options: Any) -> Job:
+def trainingJob(
+    cases: Sequence[TrainingCase], path: str | Path, overwrite: bool, **options: Any
+) -> Job:
     """`options` are those of `train_curve_model`."""
     if not cases:
         raise InputError(_("Add at least one case."))

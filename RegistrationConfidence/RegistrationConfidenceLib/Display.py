@@ -1,4 +1,4 @@
-"""Findings, written to the output nodes and shown in the views."""
+"""A result, written to the output nodes and shown in the views."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -9,16 +9,16 @@ import slicer
 
 from imageconfidence.registration.verdicts import VERDICT_COLOURS
 from ImageConfidenceLib import Node
-from ImageConfidenceLib.Fades import writeFade
-from ImageConfidenceLib.Markups import writePoints
 from ImageConfidenceLib.Messages import tr as _
-from ImageConfidenceLib.Outputs import Outputs
-from ImageConfidenceLib.Plots import removePlot, writePlot
-from ImageConfidenceLib.Tables import Columns, writeSummary, writeTable
-from ImageConfidenceLib.Views import hideLayer, setHeatColours, setLegend, showLayer
-from ImageConfidenceLib.Voxels import writeVolume
+from ImageConfidenceLib.Nodes.Markups import writePoints
+from ImageConfidenceLib.Nodes.Views import hideLayer, setHeatColours, setLegend, showLayer
+from ImageConfidenceLib.Nodes.Voxels import writeVolume
+from ImageConfidenceLib.Outputs.Fades import writeFade
+from ImageConfidenceLib.Outputs.OutputNodes import Outputs
+from ImageConfidenceLib.Outputs.Plots import removePlot, writePlot
+from ImageConfidenceLib.Outputs.Tables import Columns, writeSummary, writeTable
 
-from .Findings import Findings
+from .DisplayData import DisplayData
 from .Overview import Overview
 
 ARROW_COLOUR, FOLDING_COLOUR = (0.4, 0.8, 1.0), (1.0, 0.0, 1.0)
@@ -31,9 +31,9 @@ class Display:
     def __init__(self, outputs: Outputs) -> None:
         self.outputs = outputs
 
-    def write(self, findings: Findings) -> Iterator[None]:
-        outputs, name, glyphs = self.outputs, findings.name, findings.glyphs
-        if chosen := findings.newPoints:
+    def write(self, displayData: DisplayData) -> Iterator[None]:
+        outputs, name, glyphs = self.outputs, displayData.name, displayData.glyphs
+        if chosen := displayData.newPoints:
             kind = "vtkMRMLMarkupsFiducialNode"
             node = outputs.ensure("targets", kind, f"{name} targets", styleTargets)
             writePoints(node, chosen.positions, chosen.labels)
@@ -43,16 +43,16 @@ class Display:
             yield
         self._model("arrows", f"{name} offsets", glyphs.arrows, glyphs.depth)
         yield
-        self.table("points", f"{name} errors", findings.table)
-        writeSummary(outputs.get("points"), findings.summary)
+        self.table("points", f"{name} errors", displayData.table)
+        writeSummary(outputs.get("points"), displayData.summary)
         yield
-        self.table("landmarks", f"{name} landmarks", findings.landmarks)
-        if findings.plot:
-            yield from writePlot(outputs, "agreement", findings.plot)
+        self.table("landmarks", f"{name} landmarks", displayData.landmarks)
+        if displayData.plot:
+            yield from writePlot(outputs, "agreement", displayData.plot)
         else:
             removePlot(outputs, "agreement")
         apart = (*OVERVIEW_ROLES, "ranking")
-        outputs.sign(findings.record, [role for role in outputs.roles() if role not in apart])
+        outputs.sign(displayData.record, [role for role in outputs.roles() if role not in apart])
 
     def writeOverview(self, overview: Overview) -> Iterator[None]:
         outputs, name = self.outputs, overview.name

@@ -7,10 +7,10 @@ import slicer
 
 from imageconfidence.registration.phantoms import PhantomPair, phantom_pair
 from ImageConfidenceLib import Node
-from ImageConfidenceLib.Coordinates import motionToRas
-from ImageConfidenceLib.Markups import addMarkups, writePoints
-from ImageConfidenceLib.Views import showBackground
-from ImageConfidenceLib.Voxels import addVolume
+from ImageConfidenceLib.Nodes.Coordinates import motionToRas
+from ImageConfidenceLib.Nodes.Markups import addMarkups, writePoints
+from ImageConfidenceLib.Nodes.Views import showBackground
+from ImageConfidenceLib.Nodes.Voxels import addVolume
 
 from .Display import ARROW_COLOUR, styleTargets
 from .Registration import FIXED_ROLE, MOVING_ROLE

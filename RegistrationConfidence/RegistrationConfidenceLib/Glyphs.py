@@ -8,7 +8,7 @@ import vtk
 from vtkmodules.util import numpy_support
 
 from imageconfidence.registration.verdicts import VERDICT_COLOURS
-from ImageConfidenceLib.Coordinates import toRas
+from ImageConfidenceLib.Nodes.Coordinates import toRas
 
 MOST_VERTICES = 300_000
 

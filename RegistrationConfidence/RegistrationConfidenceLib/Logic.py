@@ -9,21 +9,21 @@ from imageconfidence.errors import InputError
 from imageconfidence.progress import Progress, part, silent
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Messages import tr as _
-from ImageConfidenceLib.Outputs import Outputs
-from ImageConfidenceLib.ParameterSets import addParameterNode
-from ImageConfidenceLib.Plots import writePlot
-from ImageConfidenceLib.Records import describe
-from ImageConfidenceLib.Tables import exportTable, titled
+from ImageConfidenceLib.Outputs.OutputNodes import Outputs
+from ImageConfidenceLib.Outputs.ParameterSets import addParameterNode
+from ImageConfidenceLib.Outputs.Plots import writePlot
+from ImageConfidenceLib.Outputs.Records import describe
+from ImageConfidenceLib.Outputs.Tables import exportTable, titled
 from ImageConfidenceLib.Worker import Job, finish, runNow
 
 from .Display import OVERVIEW_ROLES, Display
-from .Findings import Findings, find, findFromFit
-from .Matching import Matched, MatchSettings, Pair, matchPair, readPair
+from .DisplayData import DisplayData, prepareDisplay, prepareLandmarkFit
+from .Matching import Matched, MatchSettings, ScenePair, matchPair, readPair
 from .Overview import Overview, survey
 from .Query import Query, QuerySettings, readQuery
 from .Ranking import rankJob
 from .Registration import Registration
-from .Training import Case, coveragePlot, trainingJob
+from .Training import TrainingPair, coveragePlot, trainingJob
 
 LandmarkNodes = tuple[Node, Node] | None  # the fixed list, then the moving one
 
@@ -90,21 +90,21 @@ class RegistrationConfidenceLogic:
     ) -> Any:
         """Ask the last run's match about other points, landmarks or `QuerySettings`."""
         query = readQuery(*self._nodes, points, landmarks, segmentation, QuerySettings(**settings))
-        findings = runNow(self.pointsJob(query), silent)
+        displayData = runNow(self.pointsJob(query), silent)
         overview = runNow(self.overviewJob(query), silent)
         self.outputs.release([points])
-        finish(self.display.write(findings))
+        finish(self.display.write(displayData))
         finish(self.publishOverview(overview, query))
-        return findings.report
+        return displayData.report
 
     def runLandmarkFit(
         self, landmarks: tuple[Node, Node], points: Node, transform: Node = None, **settings: Any
     ) -> Any:
         """Fitzpatrick's target error for the rigid fit of two point lists. Needs no volumes."""
         job = self.landmarkFitJob(landmarks, points, transform, QuerySettings(**settings))
-        findings = runNow(job, silent)
-        finish(self.publishLandmarkFit(findings))
-        return findings.report
+        displayData = runNow(job, silent)
+        finish(self.publishLandmarkFit(displayData))
+        return displayData.report
 
     def rank(
         self,
@@ -121,14 +121,14 @@ class RegistrationConfidenceLogic:
 
     def train(
         self,
-        cases: Sequence[Case],
+        cases: Sequence[TrainingPair],
         path: str | Path,
         byLandmarks: bool = False,
         overwrite: bool = False,
         progress: Progress = silent,
         **options: Any,
     ) -> Any:
-        """Train on `Training.Case` tuples and save the model. `register=` takes any function."""
+        """Train on `TrainingPair` tuples and save the model. `register=` takes any function."""
         training = runNow(trainingJob(cases, path, overwrite, byLandmarks, **options), progress)
         finish(self.publishTraining(training))
         return training
@@ -139,24 +139,29 @@ class RegistrationConfidenceLogic:
 
     # The same in two halves: a job for any thread, then steps for the main one.
 
-    def matchJob(self, pair: Pair, query: Query) -> Job:
-        def job(progress: Progress, preview: Any) -> tuple[Matched, Query, Findings, Overview]:
+    def matchJob(self, pair: ScenePair, query: Query) -> Job:
+        def job(progress: Progress, preview: Any) -> tuple[Matched, Query, DisplayData, Overview]:
             matched = matchPair(pair, part(progress, 0, 0.85))
-            findings = find(matched, query, part(progress, 0.85, 0.87))
-            return matched, query, findings, survey(matched, query, True, part(progress, 0.87, 1))
+            displayData = prepareDisplay(matched, query, part(progress, 0.85, 0.87))
+            return (
+                matched,
+                query,
+                displayData,
+                survey(matched, query, True, part(progress, 0.87, 1)),
+            )
 
         return job
 
     def publishMatch(self, outcome: Any, transform: Node, moving: Node) -> Iterator[None]:
-        self.matched, query, findings, overview = outcome
+        self.matched, query, displayData, overview = outcome
         self._nodes = (transform, moving)
-        yield from self.display.write(findings)
+        yield from self.display.write(displayData)
         yield from self.publishOverview(overview, query)
 
     def pointsJob(self, query: Query) -> Job:
         """Its outcome goes to `display.write`."""
         matched = self._matched()
-        return lambda progress, preview: find(matched, query, progress)
+        return lambda progress, preview: prepareDisplay(matched, query, progress)
 
     def overviewJob(self, query: Query) -> Job:
         matched = self._matched()
@@ -174,12 +179,12 @@ class RegistrationConfidenceLogic:
         name = transform.GetName() if transform else "Landmark fit"
         toMoving = Registration(transform).toMoving() if transform else None
         record = {"method": "landmark fit", "transform": describe(transform)}
-        return lambda progress, preview: findFromFit(name, toMoving, query, record)
+        return lambda progress, preview: prepareLandmarkFit(name, toMoving, query, record)
 
-    def publishLandmarkFit(self, findings: Findings) -> Iterator[None]:
+    def publishLandmarkFit(self, displayData: DisplayData) -> Iterator[None]:
         self.matched = None
         self.outputs.remove(*OVERVIEW_ROLES)
-        yield from self.display.write(findings)
+        yield from self.display.write(displayData)
 
     def publishRanking(self, outcome: Any) -> Iterator[None]:
         self.display.table("ranking", "Transform ranking", titled(outcome[0]))

@@ -10,10 +10,10 @@ from imageconfidence.registration.prediction import match_pair
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Messages import refusal
 from ImageConfidenceLib.Messages import tr as _
-from ImageConfidenceLib.Records import describe
-from ImageConfidenceLib.Segments import readSegment
-from ImageConfidenceLib.Transforms import PointMap
-from ImageConfidenceLib.Voxels import Voxels, readImage
+from ImageConfidenceLib.Nodes.Segments import readSegment
+from ImageConfidenceLib.Nodes.Transforms import PointMap
+from ImageConfidenceLib.Nodes.Voxels import Voxels, readImage
+from ImageConfidenceLib.Outputs.Records import describe
 
 from .Registration import Registration, asTransform
 
@@ -27,7 +27,7 @@ class MatchSettings:
 
 
 @dataclass(frozen=True)
-class Pair:
+class ScenePair:
     """Two volumes and a transform, read from the scene so that a worker thread can match them."""
 
     name: str
@@ -57,7 +57,7 @@ def readPair(
     mask: tuple[Node, str] | None = None,
     settings: MatchSettings | None = None,
     rivals: Sequence[Node] = (),
-) -> Pair:
+) -> ScenePair:
     registration, settings = Registration(transform, rivals), settings or MatchSettings()
     if fixed is None or moving is None:
         raise InputError(_("Choose a fixed and a moving volume."))
@@ -86,10 +86,10 @@ def readPair(
     }
     name, maskVoxels = (transform or moving).GetName(), readSegment(*mask) if mask else None
     toMoving = registration.toMoving()
-    return Pair(name, fixedVoxels, movingVoxels, toMoving, maskVoxels, settings, notes, record)
+    return ScenePair(name, fixedVoxels, movingVoxels, toMoving, maskVoxels, settings, notes, record)
 
 
-def matchPair(pair: Pair, progress: Progress) -> Matched:
+def matchPair(pair: ScenePair, progress: Progress) -> Matched:
     method, reading = pair.settings.method, part(progress, 0, 0.02)
     mask = pair.mask.trimmed() if pair.mask else None
     if mask and mask.array.size == 0:

@@ -8,8 +8,8 @@ import SimpleITK as sitk
 from imageconfidence.progress import Progress, part
 from imageconfidence.registration.summaries import summarise_segments
 from ImageConfidenceLib.Messages import tr as _
-from ImageConfidenceLib.Tables import Columns, titled
-from ImageConfidenceLib.Voxels import Voxels
+from ImageConfidenceLib.Nodes.Voxels import Voxels
+from ImageConfidenceLib.Outputs.Tables import Columns, titled
 
 from .Matching import Matched
 from .Query import Query

@@ -8,14 +8,14 @@ import slicer
 
 from imageconfidence.errors import InputError
 from ImageConfidenceLib import Node
-from ImageConfidenceLib.Markups import Points
 from ImageConfidenceLib.Messages import tr as _
-from ImageConfidenceLib.Records import describe
-from ImageConfidenceLib.Segments import readSegment, segmentIds, segmentName
-from ImageConfidenceLib.Views import Plane, viewPlane
-from ImageConfidenceLib.Voxels import Voxels
+from ImageConfidenceLib.Nodes.Markups import Points
+from ImageConfidenceLib.Nodes.Segments import readSegment, segmentIds, segmentName
+from ImageConfidenceLib.Nodes.Views import Plane, viewPlane
+from ImageConfidenceLib.Nodes.Voxels import Voxels
+from ImageConfidenceLib.Outputs.Records import describe
 
-from .Registration import Landmarks, Registration, namedInputs
+from .Registration import PairedLandmarks, Registration, namedInputs
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Query:
     points: Points | None  # None asks for points on the anatomy in view
     space: str
     planes: list[Plane]
-    landmarks: Landmarks | None
+    landmarks: PairedLandmarks | None
     segments: dict[str, Voxels]
     settings: QuerySettings
     record: dict[str, Any]

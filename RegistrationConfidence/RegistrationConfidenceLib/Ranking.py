@@ -8,7 +8,7 @@ from imageconfidence.progress import Progress, part
 from imageconfidence.registration.ranking import rank_matches
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Messages import tr as _
-from ImageConfidenceLib.Records import describe
+from ImageConfidenceLib.Outputs.Records import describe
 from ImageConfidenceLib.Worker import Job
 
 from .Matching import MatchSettings, matchPair, readPair

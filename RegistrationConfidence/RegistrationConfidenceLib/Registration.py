@@ -9,18 +9,18 @@ import SimpleITK as sitk
 from imageconfidence.errors import InputError
 from imageconfidence.files.labels import paired_rows
 from ImageConfidenceLib import Node
-from ImageConfidenceLib.Markups import Points, readPoints
 from ImageConfidenceLib.Messages import refusal
 from ImageConfidenceLib.Messages import tr as _
-from ImageConfidenceLib.Outputs import usersImages
-from ImageConfidenceLib.Transforms import PointMap, ancestors, toParents
+from ImageConfidenceLib.Nodes.Markups import Points, readPoints
+from ImageConfidenceLib.Nodes.Transforms import PointMap, ancestors, toParents
+from ImageConfidenceLib.Outputs.OutputNodes import usersImages
 
 FIXED_ROLE, MOVING_ROLE = "spatialRegistrationFixed", "spatialRegistrationMoving"
 PLACEMENTS = ("automatic", "unregistered", "registered")
 
 
 @dataclass(frozen=True)
-class Landmarks:
+class PairedLandmarks:
     labels: list[str]
     fixed: np.ndarray  # NaN where a point is not placed
     moving: np.ndarray  # in moving space
@@ -80,7 +80,7 @@ class Registration:
             return readPoints(node, self.intoMovingSpace(node)), "moving"
         return readPoints(node), "fixed"
 
-    def landmarks(self, fixed: Node, moving: Node, volume: Node, placed: str) -> Landmarks:
+    def landmarks(self, fixed: Node, moving: Node, volume: Node, placed: str) -> PairedLandmarks:
         """Pair two lists. `volume` is the moving volume, and `placed` one of `PLACEMENTS`."""
         if fixed is None or moving is None or fixed is moving:
             raise InputError(_("Landmarks need two point lists, one fixed and one moving."))
@@ -100,7 +100,7 @@ class Registration:
             toMoving = self.intoMovingSpace(moving)
         (labels, here), (others, there) = _rows(fixed, None), _rows(moving, toMoving)
         rows = paired_rows(labels, others, (fixed.GetName(), moving.GetName()))
-        return Landmarks(labels, here, there[rows])
+        return PairedLandmarks(labels, here, there[rows])
 
 
 def asTransform(toMoving: PointMap) -> sitk.Transform | PointMap:

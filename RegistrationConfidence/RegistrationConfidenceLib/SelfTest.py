@@ -3,7 +3,7 @@
 import numpy as np
 
 from imageconfidence.registration.verdicts import VERDICT_COLOURS
-from ImageConfidenceLib.Tables import readTable
+from ImageConfidenceLib.Outputs.Tables import readTable
 
 from .Example import loadExample
 from .Logic import RegistrationConfidenceLogic

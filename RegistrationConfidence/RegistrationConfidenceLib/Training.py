@@ -18,14 +18,14 @@ from imageconfidence.registration.training import (
 )
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Messages import tr as _
-from ImageConfidenceLib.Plots import Plot, reliabilityPlot
+from ImageConfidenceLib.Outputs.Plots import Plot, reliabilityPlot
 from ImageConfidenceLib.Worker import Job
 
-from .Matching import Pair, readPair
-from .Registration import Landmarks, Registration, asTransform
+from .Matching import ScenePair, readPair
+from .Registration import PairedLandmarks, Registration, asTransform
 
 
-class Case(NamedTuple):
+class TrainingPair(NamedTuple):
     fixed: Node
     moving: Node
     transform: Node = None  # None if the volumes are aligned as they are shown
@@ -34,10 +34,14 @@ class Case(NamedTuple):
 
 
 def trainingJob(
-    cases: Sequence[Case], path: str | Path, overwrite: bool, byLandmarks: bool, **options: Any
+    cases: Sequence[TrainingPair],
+    path: str | Path,
+    overwrite: bool,
+    byLandmarks: bool,
+    **options: Any,
 ) -> Job:
     """`options` are those of `train_from_landmarks` or `train_by_simulation`."""
-    cases = [Case(*case) for case in cases]
+    cases = [TrainingPair(*case) for case in cases]
     if not cases:
         raise InputError(_("Add at least one pair."))
     require_writable(path, overwrite)
@@ -74,12 +78,12 @@ def coveragePlot(training: Any) -> Plot:
     return reliabilityPlot(levels, observed)
 
 
-def _landmarks(case: Case) -> Landmarks:
+def _landmarks(case: TrainingPair) -> PairedLandmarks:
     fixed, moving = case.landmarks or (None, None)
     return Registration(case.transform).landmarks(fixed, moving, case.moving, case.landmarksPlaced)
 
 
-def _aligned(pair: Pair, progress: Progress) -> tuple[sitk.Image, sitk.Image]:
+def _aligned(pair: ScenePair, progress: Progress) -> tuple[sitk.Image, sitk.Image]:
     grid = pair.fixed.worldGrid()
     moving = pair.moving.through(pair.toMoving.inverted()).on(grid, progress)
     if np.isnan(moving).all():

@@ -14,7 +14,7 @@ _PUBLIC = {
     "InputError": "errors",
     "sample_curves": "curves.sampling",
     "train_curve_model": "curves.training",
-    "load_curve_model": "curves.model",
+    "load_curve_model": "curves.models",
     "predict_error": "registration.prediction",
     "match_pair": "registration.prediction",
 }

@@ -9,10 +9,8 @@ from imageconfidence import sample_curves
 from imageconfidence.cli import curves
 from imageconfidence.curves.bands import BANDS
 from imageconfidence.curves.phantoms import blob_volume
-from imageconfidence.files.markup import Markup
-from imageconfidence.files.points import read_markups
+from imageconfidence.files.points import Markup, read_markups, write_markups
 from imageconfidence.files.segmentations import Segment, write_segments
-from imageconfidence.files.slicer_markups import write_markups
 from imageconfidence.images import apply_matrix, index_to_world
 
 from ..files import slicer_reads

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from imageconfidence import sample_curves
-from imageconfidence.curves import outlines
-from imageconfidence.curves.learned import evidence
-from imageconfidence.curves.model import default_model
+from imageconfidence.curves.inputs import outlines
+from imageconfidence.curves.inputs.problem import ContourProblem
+from imageconfidence.curves.learned.model import default_model
+from imageconfidence.curves.learned.stages import run_stages
 from imageconfidence.curves.paper import paper_sampler
 from imageconfidence.curves.phantoms import blob_slice, blob_volume
-from imageconfidence.curves.question import Question
 from imageconfidence.images import image_like
 
 array = sitk.GetArrayFromImage
@@ -96,10 +96,10 @@ def test_padding_missing_voxels_and_colour():
 def test_the_default_does_not_drift_with_the_column_count():
     stack, (ring,), _ = outlines.read_outline(SLICE.image, SLICE.outline, None)
     coarse, fine = (
-        evidence.read(Question(stack, ring, column_count=n), default_model().stages)
+        run_stages(ContourProblem(stack, ring, column_count=n), default_model().stages)
         for n in (64, 128)
     )
-    doubts = [r.approximation.spread.mean() * r.view.columns.roughness for r in (coarse, fine)]
+    doubts = [r.approximation.spread.mean() * r.input.columns.roughness for r in (coarse, fine)]
     assert doubts[0] == pytest.approx(doubts[1], rel=0.15)
     assert abs(fine.mean_curve[::2] - coarse.mean_curve).mean() < 0.3 * doubts[0]
 

@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import signal
 
-from imageconfidence.curves import crossings, polygons, raster
-from imageconfidence.curves.clusters import find_clusters
-from imageconfidence.curves.diagnostics import assess, effective_size_and_r_hat
+from imageconfidence.curves.geometry import crossings, polygons, raster
+from imageconfidence.curves.inputs.rings import fill, nested_rings
+from imageconfidence.curves.inputs.stack import Window
 from imageconfidence.curves.learned import network, unet
 from imageconfidence.curves.learned.columns import OFFSETS
 from imageconfidence.curves.learned.features import FEATURES
-from imageconfidence.curves.rings import fill, nested_rings
-from imageconfidence.curves.stack import Window
+from imageconfidence.curves.mcmc.diagnostics import assess, effective_size_and_r_hat
+from imageconfidence.curves.samples.clusters import find_clusters
 
 seeded = settings(max_examples=60, deadline=None, derandomize=True, database=None)
 
@@ -75,10 +75,10 @@ def test_the_networks_gradient_matches_finite_differences():
     weights = {name: w.astype(float) for name, w in network.initial_weights(rng).items()}
     features = rng.standard_normal((FEATURES, 5, len(OFFSETS)))
     by_cost = rng.standard_normal(features.shape[1:])
-    evaluation = network.Pass(weights, features)
+    evaluation = network.CostPass(weights, features)
     for name, gradient in evaluation.gradient(by_cost).items():
         nudge = 1e-7 * rng.standard_normal(gradient.shape)
-        change = network.Pass({**weights, name: weights[name] + nudge}, features).costs
+        change = network.CostPass({**weights, name: weights[name] + nudge}, features).costs
         change = ((change - evaluation.costs) * by_cost).sum()
         assert change == pytest.approx((gradient * nudge).sum(), rel=1e-3)
 
@@ -88,9 +88,9 @@ def test_the_unets_gradient_matches_finite_differences():
     weights = {name: w.astype(float) for name, w in unet.initial_weights(rng).items()}
     grids = rng.standard_normal((2, 16, 32, unet.CHANNELS))
     by_logit = rng.standard_normal(grids.shape[:-1])
-    evaluation = unet.Pass(weights, grids)
+    evaluation = unet.UNetPass(weights, grids)
     for name, gradient in evaluation.gradient(by_logit).items():
         step = 1e-8 * rng.standard_normal(gradient.shape)
-        moved = unet.Pass({**weights, name: weights[name] + step}, grids)
+        moved = unet.UNetPass({**weights, name: weights[name] + step}, grids)
         change = np.sum(by_logit * (moved.logits - evaluation.logits))
         assert change == pytest.approx(np.sum(gradient * step), rel=1e-3)

@@ -3,8 +3,8 @@ import pytest
 import SimpleITK as sitk
 
 from imageconfidence import Cancelled, InputError, sample_curves
-from imageconfidence.curves import crossings, polygons
 from imageconfidence.curves.bands import BANDS
+from imageconfidence.curves.geometry import crossings, polygons
 from imageconfidence.curves.phantoms import blob_slice
 
 ROW, COLUMN = np.indices((80, 120))

@@ -5,7 +5,7 @@ import pytest
 import SimpleITK as sitk
 
 from imageconfidence import sample_curves
-from imageconfidence.curves import crossings
+from imageconfidence.curves.geometry import crossings
 
 ROW, COLUMN = np.indices((60, 100))
 HEAD = ((COLUMN - 30) / 13) ** 2 + ((ROW - 30) / 7) ** 2 < 1

@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from imageconfidence.curves import outlines
-from imageconfidence.curves.learned import evidence, prior
-from imageconfidence.curves.learned.approximation import Approximation, Sites
+from imageconfidence.curves.inputs import outlines
+from imageconfidence.curves.inputs.problem import ContourProblem
+from imageconfidence.curves.learned import prior
 from imageconfidence.curves.learned.columns import OFFSETS, build_columns
+from imageconfidence.curves.learned.expectation_propagation import ExpectationPropagation, Sites
+from imageconfidence.curves.learned.model import default_model
 from imageconfidence.curves.learned.offset_chains import OffsetChains, OffsetPosterior
-from imageconfidence.curves.model import default_model
+from imageconfidence.curves.learned.stages import run_stages
 from imageconfidence.curves.phantoms import blob_slice
-from imageconfidence.curves.question import Question
 
 COUNT = 12
 FREE = np.full(COUNT, np.nan)
@@ -26,7 +27,7 @@ def covariance():
 
 
 def make_chains(covariance, costs, pins, rng, count):
-    fit = Approximation(covariance, costs, Sites.start(pins))
+    fit = ExpectationPropagation(covariance, costs, Sites.start(pins))
     return OffsetChains(OffsetPosterior(covariance, costs, pins), fit.sites, rng, count)
 
 
@@ -51,7 +52,7 @@ def two_edges(offsets):
 
 
 @pytest.mark.parametrize("pins", [FREE, PINNED], ids=["free", "pinned"])
-@pytest.mark.parametrize("move", ["glide", "push_bump"])
+@pytest.mark.parametrize("move", ["hmc_step", "push_bump"])
 def test_each_move_alone_reaches_what_importance_sampling_gives(covariance, move, pins):
     rng = np.random.default_rng(0)
     chains = make_chains(covariance, np.tile(two_edges(OFFSETS), (COUNT, 1)), pins, rng, 3000)
@@ -66,13 +67,16 @@ def test_each_move_alone_reaches_what_importance_sampling_gives(covariance, move
 def test_the_default_models_own_energy_is_sampled_exactly():
     rng, phantom = np.random.default_rng(1), blob_slice()
     stack, (ring,), _ = outlines.read_outline(phantom.image, phantom.outline, None)
-    question = Question(stack, ring, [ring.polygon[:1]])
-    reading = evidence.read(question, default_model().stages)
-    costs, pins = reading.costs / 12, reading.view.pins  # weak enough for importance sampling
-    chains = make_chains(reading.prior, costs, pins, rng, 1000)
+    problem = ContourProblem(stack, ring, [ring.polygon[:1]])
+    last_stage = run_stages(problem, default_model().stages)
+    costs, pins = (
+        last_stage.costs / 12,
+        last_stage.input.pins,
+    )  # weak enough for importance sampling
+    chains = make_chains(last_stage.prior, costs, pins, rng, 1000)
     for _ in range(3):
         chains.warm_up()
-    draws = prior_draws(reading.prior, pins, 100_000, rng)
+    draws = prior_draws(last_stage.prior, pins, 100_000, rng)
     rows = zip(draws.T, costs[np.isnan(pins)], strict=True)
     energy = np.sum([np.interp(offsets, OFFSETS, row) for offsets, row in rows], axis=0)
     assert disagreement(chains, draws, energy) < 4.5

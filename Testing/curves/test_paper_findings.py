@@ -4,7 +4,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from imageconfidence import sample_curves, train_curve_model
-from imageconfidence.curves import polygons, raster
+from imageconfidence.curves.geometry import polygons, raster
 
 
 def disc(centre, radius, size):

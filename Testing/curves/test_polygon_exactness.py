@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from imageconfidence.curves import polygons, raster
+from imageconfidence.curves.geometry import polygons, raster
 from imageconfidence.curves.paper.pixel_posterior import PixelPosterior, RegionCost
 from imageconfidence.curves.paper.polygon_chains import PolygonChains
 from imageconfidence.curves.paper.polygon_moves import BumpMove, PaperMove, WaveMove, all_moves

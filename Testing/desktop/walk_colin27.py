@@ -10,9 +10,9 @@ from driver import Walk, click, click_in_view, open_panel, picture, settle, wait
 from walk_curves import column, draw
 
 from imageconfidence.registration.simulation import random_warp
-from ImageConfidenceLib.Markups import addMarkups, writePoints
-from ImageConfidenceLib.Views import showLayer
-from ImageConfidenceLib.Voxels import addVolume
+from ImageConfidenceLib.Nodes.Markups import addMarkups, writePoints
+from ImageConfidenceLib.Nodes.Views import showLayer
+from ImageConfidenceLib.Nodes.Voxels import addVolume
 from RegistrationConfidenceLib.Display import ARROW_COLOUR, styleTargets
 
 COLIN = Path("/usr/share/mricron/templates/ch2.nii.gz")

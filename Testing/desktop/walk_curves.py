@@ -27,11 +27,11 @@ from driver import (
 
 from CurveSamplingLib.Example import clicksAround
 from imageconfidence.curves.phantoms import blob_volume
-from ImageConfidenceLib.Markups import readPoints
-from ImageConfidenceLib.Segments import addSegment, segmentIds
-from ImageConfidenceLib.Tables import readTable
-from ImageConfidenceLib.Views import jumpTo, showLayer
-from ImageConfidenceLib.Voxels import Voxels, addVolume
+from ImageConfidenceLib.Nodes.Markups import readPoints
+from ImageConfidenceLib.Nodes.Segments import addSegment, segmentIds
+from ImageConfidenceLib.Nodes.Views import jumpTo, showLayer
+from ImageConfidenceLib.Nodes.Voxels import Voxels, addVolume
+from ImageConfidenceLib.Outputs.Tables import readTable
 
 PHANTOM = blob_volume()
 CLICKS = clicksAround(PHANTOM.outline)
@@ -86,7 +86,7 @@ class Tutorial(Walk):
         picture("curves-bands")
 
         for _ in range(3):
-            place = panel.logic.findings.suggestedPins[0]
+            place = panel.logic.displayData.suggestedPins[0]
             click(ui.nextPinButton)
             click_in_view(EDGE[np.linalg.norm(EDGE - place, axis=1).argmin()])
             settle(panel)
@@ -104,7 +104,7 @@ class Tutorial(Walk):
         target = placed[0] + 0.06 * (placed[0] - EDGE.mean(axis=0))
         click_in_view(placed[0], to=target)
         settle(panel)
-        curves = panel.logic.findings.result.contours[0].curves
+        curves = panel.logic.displayData.result.contours[0].curves
         assert np.linalg.norm(curves - target, axis=-1).min(axis=1).max() < 0.2
         click(ui.undoButton)
         settle(panel)
@@ -156,10 +156,10 @@ class Tutorial(Walk):
             for _ in range(2):
                 panel.training.train(str(Path(folder) / "modèle.json"))
                 settle(panel)
-                assert not any(panel.logic.findings is each for each in earlier), "sampled anew"
-                earlier.append(panel.logic.findings)
+                assert not any(panel.logic.displayData is each for each in earlier), "sampled anew"
+                earlier.append(panel.logic.displayData)
         assert "left out" in panel.ui.trainingLabel.text
-        assert panel.logic.findings.sampled.request.settings.model.endswith("modèle.json")
+        assert panel.logic.displayData.sampled.request.settings.model.endswith("modèle.json")
         click(panel.ui.reliabilityButton)
         slicer.mrmlScene.RemoveNode(node)
         wait()

@@ -25,10 +25,10 @@ from driver import (
     wait,
 )
 
-from ImageConfidenceLib.Markups import readPoints
-from ImageConfidenceLib.Segments import addSegment
-from ImageConfidenceLib.Tables import readTable
-from ImageConfidenceLib.Voxels import Voxels
+from ImageConfidenceLib.Nodes.Markups import readPoints
+from ImageConfidenceLib.Nodes.Segments import addSegment
+from ImageConfidenceLib.Nodes.Voxels import Voxels
+from ImageConfidenceLib.Outputs.Tables import readTable
 from RegistrationConfidenceLib import loadExample
 
 

@@ -16,10 +16,10 @@ from driver import (
 from walk_curves import PHANTOM, SLICE, example, segmentation
 
 from CurveSamplingLib.Example import clicksAround
-from ImageConfidenceLib.Markups import readPoints
-from ImageConfidenceLib.Segments import segmentIds
-from ImageConfidenceLib.Views import jumpTo
-from ImageConfidenceLib.Voxels import addVolume
+from ImageConfidenceLib.Nodes.Markups import readPoints
+from ImageConfidenceLib.Nodes.Segments import segmentIds
+from ImageConfidenceLib.Nodes.Views import jumpTo
+from ImageConfidenceLib.Nodes.Voxels import addVolume
 
 
 def start_long_run(panel):
@@ -38,7 +38,7 @@ class Scenes(Walk):
         panel.ui.seedBox.value = 5
         click(panel.ui.runButton)
         settle(panel)
-        summary, contour = panel.ui.summaryLabel.text, panel.logic.findings.result.contours[0]
+        summary, contour = panel.ui.summaryLabel.text, panel.logic.displayData.result.contours[0]
         save_and_reload(panel)
         assert panel.ui.volumeSelector.currentNode().GetName() == "Zweites Bild ü"
         assert (panel.ui.seedBox.value, panel.ui.summaryLabel.text) == (5, summary)

@@ -5,9 +5,7 @@ import pytest
 import slicer
 
 from imageconfidence import InputError
-from imageconfidence.files.markup import Markup
-from imageconfidence.files.points import read_markups, read_points
-from imageconfidence.files.slicer_markups import write_markups
+from imageconfidence.files.points import Markup, read_markups, read_points, write_markups
 
 from . import slicer_reads
 

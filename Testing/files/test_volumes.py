@@ -5,8 +5,8 @@ import pytest
 import SimpleITK as sitk
 
 from imageconfidence import InputError, limits
-from imageconfidence.files.padded import write_padded
 from imageconfidence.files.volumes import read_image, write_image
+from imageconfidence.files.volumes.padded import write_padded
 
 VOXELS = np.random.default_rng(0).integers(-1000, 1000, (5, 24, 20)).astype(np.int16)
 

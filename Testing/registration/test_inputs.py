@@ -7,7 +7,7 @@ import SimpleITK as sitk
 from imageconfidence import InputError, limits, match_pair, predict_error
 from imageconfidence.images import image_like
 from imageconfidence.registration.models import shipped_model
-from imageconfidence.registration.transforms import Mapping
+from imageconfidence.registration.pair.transforms import PointTransform
 
 
 def folding(points):
@@ -127,7 +127,7 @@ def test_a_later_edit_of_the_transform_does_not_change_a_match(flat):
     transform.SetParameters([5.0] * transform.GetNumberOfParameters())
     assert np.array_equal(match.report(flat.points).offsets, before)
     assert not np.allclose(
-        Mapping(transform, 2)(flat.points), match.report(flat.points).moving_points
+        PointTransform(transform, 2)(flat.points), match.report(flat.points).moving_points
     )
 
 

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from imageconfidence import predict_error
 from imageconfidence.images import image_like
-from imageconfidence.registration.transforms import Mapping
+from imageconfidence.registration.pair.transforms import PointTransform
 
 
 def seeded(examples):
@@ -67,7 +67,7 @@ def test_moving_the_whole_fixed_scan_moves_the_result_with_it(solid, solid_match
     fixed = sitk.Image(solid.fixed)
     fixed.SetDirection(turn.ravel().tolist())
     fixed.SetOrigin((turn @ solid.fixed.GetOrigin() + shift).tolist())
-    mapping = Mapping(solid.transform, 3)
+    mapping = PointTransform(solid.transform, 3)
     report = predict_error(
         fixed, solid.moving, lambda p: mapping((p - shift) @ turn), solid.points @ turn.T + shift
     )
@@ -111,7 +111,7 @@ def test_a_single_slice_volume_works_as_2d(flat, flat_match, order):
         sitk.PermuteAxes(sitk.JoinSeries([image], 7.0, 3.0), order)
         for image in (flat.fixed, flat.moving)
     )
-    mapping = Mapping(flat.transform, 2)
+    mapping = PointTransform(flat.transform, 2)
     points = np.column_stack([flat.points, np.full(len(flat.points), 7.4)])
     report = predict_error(
         fixed, moving, lambda p: np.column_stack([mapping(p[:, :2]), p[:, 2]]), points

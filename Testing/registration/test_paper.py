@@ -6,10 +6,11 @@ import SimpleITK as sitk
 from scipy import stats
 
 from imageconfidence import InputError, match_pair
-from imageconfidence.registration.paper import PaperSettings, fit_paper
-from imageconfidence.registration.paper_features import MEASURES, Similarities
-from imageconfidence.registration.regions import mahalanobis
-from imageconfidence.registration.resampling import prepare_pair
+from imageconfidence.registration.pair.resampling import prepare_pair
+from imageconfidence.registration.paper import PaperSettings
+from imageconfidence.registration.paper.features import MEASURES, Similarities
+from imageconfidence.registration.regions.ellipsoids import mahalanobis
+from imageconfidence.registration.training.paper_fit import fit_paper
 
 
 def drawn(d, rng, stretch, mean):

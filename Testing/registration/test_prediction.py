@@ -7,11 +7,11 @@ import pytest
 import SimpleITK as sitk
 
 from imageconfidence import Cancelled, match_pair, predict_error
-from imageconfidence.registration import matchers
+from imageconfidence.registration.matching import matchers
+from imageconfidence.registration.pair.transforms import PointTransform
 from imageconfidence.registration.phantoms import phantom_pair
 from imageconfidence.registration.ranking import rank_transforms
 from imageconfidence.registration.summaries import summarise_segments
-from imageconfidence.registration.transforms import Mapping
 
 
 def misses(report, truth):
@@ -83,7 +83,7 @@ def test_a_transform_the_wrong_way_round_gets_a_hint(flat, flat_match):
 
 
 def test_a_function_gives_what_its_transform_gives_from_few_calls(solid, solid_match):
-    mapping, sizes = Mapping(solid.transform, 3), []
+    mapping, sizes = PointTransform(solid.transform, 3), []
 
     def function(points):
         sizes.append(len(points))
@@ -96,14 +96,14 @@ def test_a_function_gives_what_its_transform_gives_from_few_calls(solid, solid_m
 
 
 def test_detail_finer_than_the_transform_is_sampled_still_counts(flat):
-    rigid = Mapping(flat.transform, 2)
+    rigid = PointTransform(flat.transform, 2)
 
     def rippled(points):
         return rigid(points + 0.6 * np.sin(points * 2 * np.pi / 4.0 + 1))
 
     points = flat.points + np.random.default_rng(0).uniform(-1, 1, flat.points.shape)
     report = predict_error(flat.fixed, flat.moving, rippled, points)
-    assert np.median(misses(report, Mapping(flat.truth, 2)(rippled(points)))) < 0.2
+    assert np.median(misses(report, PointTransform(flat.truth, 2)(rippled(points)))) < 0.2
 
 
 def test_maps_agree_with_the_points(flat, flat_match):
@@ -131,8 +131,8 @@ def test_segments_are_summarised_where_they_lie(flat, flat_match):
 
 
 def test_transforms_are_ranked_by_their_true_error(flat):
-    truth = Mapping(flat.truth, 2)
-    rigid = Mapping(flat.transform, 2)
+    truth = PointTransform(flat.truth, 2)
+    rigid = PointTransform(flat.transform, 2)
     transforms = {
         "lost": shifted(flat.transform, (900.0, 0.0)),
         "shifted": shifted(flat.transform, (6.0, 0.0)),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from imageconfidence.registration.landmarks import Calibration, conformal_radius, pairs_needed
-from imageconfidence.registration.regions import gaussian_radius
+from imageconfidence.registration.regions.ellipsoids import gaussian_radius
 from imageconfidence.registration.report import ErrorReport
 
 

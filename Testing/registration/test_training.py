@@ -9,6 +9,7 @@ import SimpleITK as sitk
 
 from imageconfidence import Cancelled, InputError, predict_error
 from imageconfidence.registration.models import load_model, save_model, shipped_model
+from imageconfidence.registration.pair.transforms import PointTransform
 from imageconfidence.registration.paper import PaperSettings
 from imageconfidence.registration.phantoms import phantom_pair
 from imageconfidence.registration.registrars import REGISTRATIONS
@@ -18,7 +19,6 @@ from imageconfidence.registration.training import (
     train_by_simulation,
     train_from_landmarks,
 )
-from imageconfidence.registration.transforms import Mapping
 
 
 def biased(fixed, moving):
@@ -33,15 +33,17 @@ def test_the_built_in_registrations_undo_the_simulated_motion(name, case, reques
     d = pair.fixed.GetDimension()
     protocol = Protocol(rotation=50 if d == 2 else 15, warp=0)
     fixed, moving, truth = misalign(pair.fixed, pair.fixed, protocol, np.random.default_rng(1))
-    back = Mapping(truth, d)(Mapping(REGISTRATIONS[name](fixed, moving), d)(pair.points))
-    assert np.linalg.norm(Mapping(truth, d)(pair.points) - pair.points, axis=1).mean() > 5
+    back = PointTransform(truth, d)(
+        PointTransform(REGISTRATIONS[name](fixed, moving), d)(pair.points)
+    )
+    assert np.linalg.norm(PointTransform(truth, d)(pair.points) - pair.points, axis=1).mean() > 5
     assert np.linalg.norm(back - pair.points, axis=1).mean() < 1
 
 
 def test_a_random_warp_has_the_size_asked_for(flat):
     rng = np.random.default_rng(0)
     moves = [
-        Mapping(random_warp(flat.fixed, 3.0, 30.0, rng), 2)(flat.points) - flat.points
+        PointTransform(random_warp(flat.fixed, 3.0, 30.0, rng), 2)(flat.points) - flat.points
         for _ in range(30)
     ]
     assert np.sqrt(np.square(moves).sum(axis=2).mean()) == pytest.approx(3, rel=0.1)

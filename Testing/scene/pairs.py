@@ -4,7 +4,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from imageconfidence.registration.phantoms import phantom_pair
-from ImageConfidenceLib.Tables import readSummary
+from ImageConfidenceLib.Outputs.Tables import readSummary
 from RegistrationConfidenceLib import RegistrationConfidenceLogic
 
 from . import nodes

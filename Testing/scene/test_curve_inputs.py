@@ -8,11 +8,11 @@ import slicer
 from CurveSamplingLib import CurveSamplingLogic
 from CurveSamplingLib.Example import clicksAround
 from imageconfidence import InputError
-from imageconfidence.curves.crossings import are_simple
+from imageconfidence.curves.geometry.crossings import are_simple
 from imageconfidence.curves.phantoms import blob_volume
-from ImageConfidenceLib.Markups import readCurve
-from ImageConfidenceLib.Segments import segmentIds
-from ImageConfidenceLib.Tables import readSummary, readTable
+from ImageConfidenceLib.Nodes.Markups import readCurve
+from ImageConfidenceLib.Nodes.Segments import segmentIds
+from ImageConfidenceLib.Outputs.Tables import readSummary, readTable
 
 from . import nodes
 
@@ -81,14 +81,14 @@ def test_axial_curve_on_a_tilted_volume_is_sampled_in_its_own_plane():
     )
     assert found[distance < 13].min() > 0.9, "a stripe"
     assert found[distance > 17.5].max() < 0.1
-    assert np.allclose(np.array(logic.findings.result.curves)[..., 2], 3, atol=1e-3)
+    assert np.allclose(np.array(logic.displayData.result.curves)[..., 2], 3, atol=1e-3)
 
 
 def test_tilted_curves_on_unevenly_spaced_slices_each_keep_their_plane():
     image, voxels = ball(tilt=20)
     heights = [-2.1, 3.0, 6.4]
     curves = [nodes.closed_curve(circle(14.5, z), f"Ball_{n}") for n, z in enumerate(heights)]
-    result = run(nodes.volume(image, voxels=voxels), curves).findings.result
+    result = run(nodes.volume(image, voxels=voxels), curves).displayData.result
     assert np.allclose(sorted(c.curves[0, 0, 2] for c in result.contours), heights, atol=0.01)
 
 
@@ -98,7 +98,7 @@ def test_a_segment_on_a_tilted_volume_is_sampled_in_the_current_view():
     labels.CopyInformation(image)
     view = nodes.slice_view("Axial", (0, 0, 3))
     volume, segments = nodes.volume(image, voxels=voxels), nodes.segmentation(labels)
-    (row,) = run(volume, [segments], scope="current", view=view).findings.result.slices
+    (row,) = run(volume, [segments], scope="current", view=view).displayData.result.slices
     assert row.area.estimate == pytest.approx(np.pi * 15**2, rel=0.06)
 
 
@@ -108,7 +108,7 @@ def test_the_current_slice_of_any_view(image, orientation, across):
     view = nodes.slice_view(orientation, centre)
     logic = run(image, [nodes.segmentation(PHANTOM.truth)], scope="current", view=view)
     assert readTable(logic.outputs.get("table"))["Slice"] == [56]
-    assert np.allclose(logic.findings.result.curves[0][:, across], centre[across], atol=1e-3)
+    assert np.allclose(logic.displayData.result.curves[0][:, across], centre[across], atol=1e-3)
 
 
 @pytest.mark.parametrize("outlined_by", ["curve", "segment"])
@@ -187,7 +187,7 @@ def test_unset_and_skipped_pins_are_ignored(image, outline):
 def test_every_sample_follows_an_open_curve(image, outline):
     along = clicksAround(PHANTOM.truth, 16, SLICE)[:3]
     stretch = nodes.markups(along, "vtkMRMLMarkupsCurveNode")
-    curves = run(image, [outline], [stretch]).findings.result.contours[0].curves
+    curves = run(image, [outline], [stretch]).displayData.result.contours[0].curves
     for point in along:
         assert np.linalg.norm(curves - point, axis=-1).min(axis=1).max() < 1e-3
 

@@ -15,10 +15,10 @@ from imageconfidence import Cancelled, InputError
 from imageconfidence.curves.bands import BANDS
 from imageconfidence.curves.phantoms import blob_volume
 from imageconfidence.progress import silent
-from ImageConfidenceLib.Markups import readCurve, readPoints
-from ImageConfidenceLib.Records import record
-from ImageConfidenceLib.Segments import segmentIds
-from ImageConfidenceLib.Tables import readSummary, readTable
+from ImageConfidenceLib.Nodes.Markups import readCurve, readPoints
+from ImageConfidenceLib.Nodes.Segments import segmentIds
+from ImageConfidenceLib.Outputs.Records import record
+from ImageConfidenceLib.Outputs.Tables import readSummary, readTable
 from ImageConfidenceLib.Worker import finish, runNow
 
 from . import nodes
@@ -172,7 +172,7 @@ def test_an_edited_runs_samples_are_drawn_again_from_a_scene_file(example, tmp_p
     for pin in pins:
         finish(logic.publish(logic.job(request(pin), isEdit=True)(silent, previews.append)))
     assert previews
-    curves = logic.findings.result.contours[0].curves
+    curves = logic.displayData.result.contours[0].curves
     slicer.util.getNodesByClass("vtkMRMLSliceNode")[0].SetSliceOffset(99)
     nodes.save_and_reload(tmp_path)
 
@@ -213,7 +213,7 @@ def test_a_new_pin_shows_on_its_slice_before_the_whole_structure_is_done(example
         previews.append(nodes.volume(bands))
         raise Cancelled
 
-    settings = logic.findings.sampled.request.settings
+    settings = logic.displayData.sampled.request.settings
     request = readRequest(volume, segments, None, [nodes.markups(pin)], None, settings)
     job = logic.job(request, isEdit=True)
     with pytest.raises(Cancelled):

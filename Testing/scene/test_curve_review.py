@@ -9,10 +9,10 @@ from CurveSamplingLib.History import History
 from imageconfidence import InputError
 from imageconfidence.curves.phantoms import blob_volume
 from imageconfidence.progress import silent
-from ImageConfidenceLib.Markups import readPoints
-from ImageConfidenceLib.Records import record
-from ImageConfidenceLib.Segments import segmentIds, segmentName
-from ImageConfidenceLib.Tables import readSummary, rowPosition
+from ImageConfidenceLib.Nodes.Markups import readPoints
+from ImageConfidenceLib.Nodes.Segments import segmentIds, segmentName
+from ImageConfidenceLib.Outputs.Records import record
+from ImageConfidenceLib.Outputs.Tables import readSummary, rowPosition
 from ImageConfidenceLib.Worker import finish, runNow
 
 from . import nodes
@@ -58,7 +58,7 @@ def test_accepting_into_a_grid_too_coarse_for_the_result_is_refused(logic):
 
 
 def test_suggested_pins_and_table_rows_lead_to_the_boundary(logic):
-    result = logic.findings.result
+    result = logic.displayData.result
     assert np.allclose(
         rowPosition(logic.outputs.get("table"), 0), result.suggested_pins()[0], atol=0.01
     )
@@ -67,12 +67,12 @@ def test_suggested_pins_and_table_rows_lead_to_the_boundary(logic):
 
 
 def test_flipping_through_samples_and_modes(logic):
-    contour = logic.findings.result.contours[0]
+    contour = logic.displayData.result.contours[0]
     finish(logic.showSamples(0, rank=20))
     shown = readPoints(logic.outputs.get("sample0")).positions
     assert np.allclose(shown, contour.most_likely(20)[-1], atol=1e-3)
     finish(logic.publish(runNow(logic.modeJob({0: 0}), silent)))
-    assert len(logic.findings.result.curves) == len(contour.clusters[0].members)
+    assert len(logic.displayData.result.curves) == len(contour.clusters[0].members)
     assert record(logic.outputs.get("bands"))["modes"] == [[0, 0]]
 
 

@@ -9,9 +9,9 @@ import vtk
 from imageconfidence import InputError
 from imageconfidence.registration.fiducials import target_error
 from imageconfidence.registration.registrars import register_rigid
-from ImageConfidenceLib.Markups import readPoints
-from ImageConfidenceLib.Tables import readTable
-from ImageConfidenceLib.Transforms import toParents
+from ImageConfidenceLib.Nodes.Markups import readPoints
+from ImageConfidenceLib.Nodes.Transforms import toParents
+from ImageConfidenceLib.Outputs.Tables import readTable
 from RegistrationConfidenceLib import RegistrationConfidenceLogic
 from RegistrationConfidenceLib.Registration import MOVING_ROLE, namedInputs
 

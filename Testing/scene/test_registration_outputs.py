@@ -8,11 +8,11 @@ import pytest
 import SimpleITK as sitk
 import slicer
 
-from ImageConfidenceLib.Fades import restoreFades
-from ImageConfidenceLib.Markups import readPoints
-from ImageConfidenceLib.Records import record
-from ImageConfidenceLib.Segments import segmentIds
-from ImageConfidenceLib.Tables import readTable, rowPosition
+from ImageConfidenceLib.Nodes.Markups import readPoints
+from ImageConfidenceLib.Nodes.Segments import segmentIds
+from ImageConfidenceLib.Outputs.Fades import restoreFades
+from ImageConfidenceLib.Outputs.Records import record
+from ImageConfidenceLib.Outputs.Tables import readTable, rowPosition
 from RegistrationConfidenceLib import Logic, RegistrationConfidenceLogic, SelfTest
 
 from . import nodes

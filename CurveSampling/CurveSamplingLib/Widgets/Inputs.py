@@ -6,11 +6,11 @@ import slicer
 from slicer.i18n import tr as _
 
 from ImageConfidenceLib import Node
-from ImageConfidenceLib.Markups import addMarkups, definedRows
-from ImageConfidenceLib.Outputs import usersImages, usersNodes
-from ImageConfidenceLib.ParameterSets import referenced, setReferenced
-from ImageConfidenceLib.Segments import segmentIds, segmentName
-from ImageConfidenceLib.Views import backgroundVolume
+from ImageConfidenceLib.Nodes.Markups import addMarkups, definedRows
+from ImageConfidenceLib.Nodes.Segments import segmentIds, segmentName
+from ImageConfidenceLib.Nodes.Views import backgroundVolume
+from ImageConfidenceLib.Outputs.OutputNodes import usersImages, usersNodes
+from ImageConfidenceLib.Outputs.ParameterSets import referenced, setReferenced
 from ImageConfidenceLib.Widgets.Controls import CheckMenu, Choice, placingInto, startPlacing
 
 from ..Example import OUTLINE_COLOUR

@@ -7,9 +7,9 @@ import slicer
 from slicer.i18n import tr as _
 
 from ImageConfidenceLib import Node
-from ImageConfidenceLib.Fills import hideFill, restoreFills
-from ImageConfidenceLib.Fingerprints import fileFingerprint, fingerprint
-from ImageConfidenceLib.Markups import definedRows
+from ImageConfidenceLib.Nodes.Fingerprints import fileFingerprint, fingerprint
+from ImageConfidenceLib.Nodes.Markups import definedRows
+from ImageConfidenceLib.Outputs.Fills import hideFill, restoreFills
 from ImageConfidenceLib.Widgets.Controls import isDragging
 from ImageConfidenceLib.Widgets.Panel import Panel
 from ImageConfidenceLib.Widgets.Runner import Task
@@ -89,8 +89,8 @@ class CurveSamplingPanel(Panel):
         job, name = logic.job(self._request(), isEdit), given.volume.GetName()
         logic.outputs.release(self.inputNodes())
 
-        def publish(findings: Any) -> Iterator[None]:
-            yield from logic.publish(findings)
+        def publish(displayData: Any) -> Iterator[None]:
+            yield from logic.publish(displayData)
             self.shownState = state
             yield from self.review.resultChanged()
 
@@ -157,14 +157,19 @@ class CurveSamplingPanel(Panel):
     def _recoverSamples(self) -> None:
         """Once for a result that came from a scene file, as long as its inputs are the same."""
         logic = self.logic
-        if logic.findings or self._hasTriedRecovery or self.runner.isBusy or not self.hasResult():
+        if (
+            logic.displayData
+            or self._hasTriedRecovery
+            or self.runner.isBusy
+            or not self.hasResult()
+        ):
             return
         if self.missing() or self.state() != self.shownState:
             return
         self._hasTriedRecovery = True
 
-        def adopt(findings: Any) -> Iterator[None]:
-            logic.findings = findings
+        def adopt(displayData: Any) -> Iterator[None]:
+            logic.displayData = displayData
             self.review.select(logic.rowsByNeed()[0])
             yield
 

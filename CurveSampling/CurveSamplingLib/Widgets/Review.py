@@ -8,7 +8,7 @@ import qt
 from slicer.i18n import tr as _
 
 from imageconfidence.curves.bands import BANDS
-from ImageConfidenceLib.Tables import jumpToRow, readSummary
+from ImageConfidenceLib.Outputs.Tables import jumpToRow, readSummary
 from ImageConfidenceLib.Widgets.Controls import legend, showChart
 from ImageConfidenceLib.Widgets.ResultTable import ResultTable
 
@@ -67,7 +67,7 @@ class ReviewSection:
         logic = self.panel.logic
         jumpToRow(logic.outputs.get("table"), row)
         self.ui.table.selectRow(row)
-        if logic.findings:
+        if logic.displayData:
             self.select(row)
 
     def select(self, row: int) -> None:
@@ -95,10 +95,10 @@ class ReviewSection:
     def chooseMode(self) -> None:
         logic, choice = self.panel.logic, self._modes[self.ui.modeBox.currentIndex]
         here = {mode[0] for mode in self._modes if mode}
-        modes = {c: k for c, k in logic.findings.modes.items() if choice or c not in here}
+        modes = {c: k for c, k in logic.displayData.modes.items() if choice or c not in here}
 
-        def publish(findings: Any) -> Iterator[None]:
-            yield from logic.publish(findings)
+        def publish(displayData: Any) -> Iterator[None]:
+            yield from logic.publish(displayData)
             yield from self.resultChanged(self.row)
 
         self.panel.startAside(logic.modeJob(modes | dict([choice] if choice else [])), publish)
@@ -113,7 +113,7 @@ class ReviewSection:
         ui, logic, history = self.ui, self.panel.logic, self.panel.history
         table, isBusy = logic.outputs.get("table"), self.panel.runner.isBusy
         self._rows.show(table)
-        if logic.findings and not isBusy:
+        if logic.displayData and not isBusy:
             self._followView()
         ui.summaryLabel.text = "\n".join(readSummary(table)) if table else _("No result yet.")
         for widget in (ui.shownBox, ui.showSamplesBox, ui.plotButton, ui.worstSliceButton):
@@ -122,25 +122,25 @@ class ReviewSection:
         ui.nextPinButton.enabled = logic.outputs.get("suggestions") is not None
         ui.acceptButton.enabled = table is not None and not isBusy
         ui.acceptButton.text = _("Accept") if table else _("Sample first")
-        ui.sampleSlider.enabled = logic.findings is not None
+        ui.sampleSlider.enabled = logic.displayData is not None
         ui.modeBox.enabled = ui.sampleSlider.enabled and len(self._modes) > 1 and not isBusy
         ui.undoButton.enabled = bool(history.last)
         ui.undoButton.text = history.last or _("Undo")
 
     def _listModes(self) -> None:
-        ui, findings = self.ui, self.panel.logic.findings
+        ui, displayData = self.ui, self.panel.logic.displayData
         modes = self.panel.logic.modes(self.row)
         self._modes = [None, *((contour, cluster) for contour, cluster, _share in modes)]
         ui.modeBox.clear()
         ui.modeBox.addItem(_("All modes") if modes else _("One mode"))
         for contour, cluster, share in modes:
-            converged = findings.sampled.result.contours[contour].convergence.converged
+            converged = displayData.sampled.result.contours[contour].convergence.converged
             text = _("Mode {n}: {share} likely") if converged else _("Mode {n}: {share} of chains")
             ui.modeBox.addItem(text.format(n=cluster + 1, share=f"{share:.0%}"))
-            if findings.modes.get(contour) == cluster:
+            if displayData.modes.get(contour) == cluster:
                 ui.modeBox.currentIndex = ui.modeBox.count - 1
         blocked = ui.sampleSlider.blockSignals(True)
-        ui.sampleSlider.maximum = findings.sampled.request.settings.samples
+        ui.sampleSlider.maximum = displayData.sampled.request.settings.samples
         ui.sampleSlider.value = 1
         ui.sampleSlider.blockSignals(blocked)
 
@@ -152,6 +152,6 @@ class ReviewSection:
             self.ui.table.selectRow(self.row)
 
     def _writeSamples(self) -> Iterator[None]:
-        if self.panel.logic.findings:
+        if self.panel.logic.displayData:
             yield from self.panel.logic.showSamples(self.row, int(self.ui.sampleSlider.value))
         self.show()

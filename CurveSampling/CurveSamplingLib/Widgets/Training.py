@@ -7,7 +7,7 @@ from slicer.i18n import tr as _
 
 from imageconfidence.errors import InputError
 from ImageConfidenceLib import Node
-from ImageConfidenceLib.Segments import segmentName
+from ImageConfidenceLib.Nodes.Segments import segmentName
 from ImageConfidenceLib.Widgets.Training import TrainingSection
 from ImageConfidenceLib.Worker import Job
 

@@ -6,9 +6,9 @@ import slicer
 from slicer.i18n import tr as _
 
 from ImageConfidenceLib import Node
-from ImageConfidenceLib.Markups import addMarkups
-from ImageConfidenceLib.Outputs import usersImages, usersNodes
-from ImageConfidenceLib.ParameterSets import referenced, setReferenced
+from ImageConfidenceLib.Nodes.Markups import addMarkups
+from ImageConfidenceLib.Outputs.OutputNodes import usersImages, usersNodes
+from ImageConfidenceLib.Outputs.ParameterSets import referenced, setReferenced
 from ImageConfidenceLib.Widgets.Controls import CheckMenu, Choice, startPlacing
 
 from ..Display import ARROW_COLOUR, styleTargets

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 from slicer.i18n import tr as _
 
 from ImageConfidenceLib import Node
-from ImageConfidenceLib.Fingerprints import fileFingerprint, fingerprint
-from ImageConfidenceLib.Markups import definedRows
-from ImageConfidenceLib.Views import showBackground, showLayer, viewPlane, visibleViews
+from ImageConfidenceLib.Nodes.Fingerprints import fileFingerprint, fingerprint
+from ImageConfidenceLib.Nodes.Markups import definedRows
+from ImageConfidenceLib.Nodes.Views import showBackground, showLayer, viewPlane, visibleViews
 from ImageConfidenceLib.Widgets.Controls import isDragging
 from ImageConfidenceLib.Widgets.Panel import Panel
 from ImageConfidenceLib.Widgets.Runner import Task
@@ -145,8 +145,8 @@ class RegistrationConfidencePanel(Panel):
                 return False
             query = self._query()
 
-            def publish(findings: Any) -> Iterator[None]:
-                yield from logic.display.write(findings)
+            def publish(displayData: Any) -> Iterator[None]:
+                yield from logic.display.write(displayData)
                 if self.state() == state:
                     self.runner.start(Task(logic.overviewJob(query), publishOverview))
 

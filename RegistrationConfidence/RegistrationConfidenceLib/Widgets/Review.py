@@ -6,12 +6,12 @@ from slicer.i18n import tr as _
 
 from imageconfidence.registration.verdicts import VERDICT_COLOURS
 from ImageConfidenceLib import Node
-from ImageConfidenceLib.Tables import jumpToRow, readSummary
+from ImageConfidenceLib.Outputs.Tables import jumpToRow, readSummary
 from ImageConfidenceLib.Widgets.Controls import askForNewFile, legend, showChart
 from ImageConfidenceLib.Widgets.ResultTable import ResultTable
 
 from ..Display import ARROW_COLOUR
-from ..Findings import verdictNames
+from ..DisplayData import verdictNames
 
 TABLES = ("points", "landmarks", "segments", "ranking")  # in the order of the table box
 

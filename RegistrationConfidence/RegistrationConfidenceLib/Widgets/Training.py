@@ -11,7 +11,7 @@ from ImageConfidenceLib import Node
 from ImageConfidenceLib.Widgets.Training import TrainingSection
 from ImageConfidenceLib.Worker import Job
 
-from ..Training import Case, trainingJob
+from ..Training import TrainingPair, trainingJob
 from .Parameters import Method
 
 SOURCES = ("rigid", "affine", "landmarks")  # in the order of the truth box
@@ -25,7 +25,7 @@ class RegistrationTrainingSection(TrainingSection):
         pair = given.fixed, given.moving, given.transform
         nodes = [*pair, *(given.landmarks() or ())]
         title = ", ".join(node.GetName() for node in nodes if node)
-        return Case(*pair, given.landmarks(), given.landmarksPlaced.name), nodes, title
+        return TrainingPair(*pair, given.landmarks(), given.landmarksPlaced.name), nodes, title
 
     def job(self, cases: list[Any], path: str) -> Job:
         source = SOURCES[self.ui.truthBox.currentIndex]

@@ -12,8 +12,8 @@ from slicer.i18n import tr as _
 from imageconfidence.errors import InputError
 
 from .. import Node
-from ..Outputs import isOutput, removeNode
-from ..ParameterSets import ParameterSets
+from ..Outputs.OutputNodes import isOutput, removeNode
+from ..Outputs.ParameterSets import ParameterSets
 from ..Worker import Job
 from .RunBar import RunBar
 from .Runner import Runner, Task

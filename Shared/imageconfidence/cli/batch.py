@@ -39,7 +39,7 @@ FOLDER_NAME = re.compile(r'[^.<>:"/\\|?*\x00-\x1f][^<>:"/\\|?*\x00-\x1f]{0,99}')
 
 
 @dataclass(frozen=True)
-class Case:
+class BatchCase:
     name: str
     job: Job
     output: Path
@@ -84,7 +84,7 @@ def run(settings: Namespace) -> int:
 
 
 def _run_all(
-    cases: list[Case], workers: int, scheduler: str | None
+    cases: list[BatchCase], workers: int, scheduler: str | None
 ) -> tuple[list[dict[str, Any]], Counter[str]]:
     """The summary's rows, and how many cases ended in each state."""
     rows, states = [], Counter[str]()
@@ -100,7 +100,7 @@ def _run_all(
     return rows, states
 
 
-def run_case(case: Case) -> Ending:
+def run_case(case: BatchCase) -> Ending:
     """Safe to call twice, as a cluster does when it loses a worker."""
     if case.settings is None:
         return Ending("failed", case.fault, [])
@@ -116,7 +116,7 @@ def run_case(case: Case) -> Ending:
     return Ending(state, " ".join(record["warnings"]), record["summary"])
 
 
-def _finished(case: Case, settings: Namespace) -> dict[str, Any] | None:
+def _finished(case: BatchCase, settings: Namespace) -> dict[str, Any] | None:
     path = case.output / case.name / RECORD
     if not path.exists():
         return None
@@ -130,11 +130,11 @@ def _finished(case: Case, settings: Namespace) -> dict[str, Any] | None:
     raise InputError("Its results are from other inputs or settings; add --overwrite to redo it.")
 
 
-def _crashed(case: Case) -> Ending:
+def _crashed(case: BatchCase) -> Ending:
     return Ending("failed", "Its process died, probably for lack of memory.", [])
 
 
-def _cases(settings: Namespace, output: Path) -> list[Case]:
+def _cases(settings: Namespace, output: Path) -> list[BatchCase]:
     table = CaseTable.read(settings.cases, [job.options for job in JOBS])
     job, *others = (job for job in JOBS if table.fits(job.options))
     if others:
@@ -145,7 +145,7 @@ def _cases(settings: Namespace, output: Path) -> list[Case]:
     uses = Counter(name.casefold() for name in [*names, SUMMARY])
     cases = []
     for index, name in enumerate(names):
-        case = Case(name, job, output, settings.overwrite)
+        case = BatchCase(name, job, output, settings.overwrite)
         try:
             if not FOLDER_NAME.fullmatch(name):
                 raise InputError("Its name cannot be a folder's; use letters, digits and dashes.")

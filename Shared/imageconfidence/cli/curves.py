@@ -11,13 +11,13 @@ import SimpleITK as sitk
 
 from .. import limits
 from ..errors import InputError
-from ..files.markup import CLOSED_CURVE, OPEN_CURVE, Markup
-from ..files.padded import write_padded
-from ..files.points import POINT_SUFFIXES, read_markups, read_points
+from ..files.points import POINT_SUFFIXES, Markup, read_markups, read_points, write_markups
+from ..files.points.markup import CLOSED_CURVE, OPEN_CURVE
+from ..files.points.slicer_markups import Colour
 from ..files.segmentations import Segment, numbered_segment, read_segments, write_segments
-from ..files.slicer_markups import Colour, write_markups
 from ..files.tables import write_csv
 from ..files.volumes import read_image
+from ..files.volumes.padded import write_padded
 from ..progress import Progress
 from .jobs import Job, Outcome
 from .options import AXIS, SEED, SEGMENT, SPACE, Option, amount, file, flag, positive_count

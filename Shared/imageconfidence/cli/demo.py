@@ -7,8 +7,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from ..files.folders import require_free, staged_folder
-from ..files.markup import Markup
-from ..files.slicer_markups import write_markups
+from ..files.points import Markup, write_markups
 from ..files.tables import write_csv
 from ..files.volumes import write_image
 from ..progress import Progress, part

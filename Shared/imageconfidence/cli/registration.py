@@ -8,10 +8,8 @@ import numpy as np
 import SimpleITK as sitk
 
 from ..errors import InputError
-from ..files.markup import Markup
-from ..files.points import read_point_pairs, read_points
+from ..files.points import Markup, read_point_pairs, read_points, write_markups
 from ..files.segmentations import Segment, read_layers, read_mask
-from ..files.slicer_markups import write_markups
 from ..files.tables import write_csv
 from ..files.transforms import read_registration
 from ..files.volumes import write_image

@@ -7,7 +7,7 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from ..images import image_like
-from .learning.roughening import roughen, smooth_noise
+from .simulation import roughen, smooth_noise
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,13 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from ..errors import InputError
-from . import measures, raster, review
 from .bands import band_values
-from .contour import SampledContour
-from .measures import Interval
+from .geometry import raster
+from .inputs.stack import Stack, Window
 from .paper.histograms import HistogramModel
-from .stack import Stack, Window
+from .samples import measures, review
+from .samples.contour import SampledContour
+from .samples.measures import Interval
 
 _BORDER = 2  # pixels round the samples, in a cropped image
 

@@ -13,17 +13,17 @@ from .. import limits
 from ..errors import InputError
 from ..images import is_colour, require_image
 from ..progress import Progress, part, silent
-from . import constraints, outlines
-from .contour import SampledContour
+from .inputs import constraints, outlines
+from .inputs.outlines import Outline
+from .inputs.problem import ContourProblem
+from .inputs.rings import Ring
+from .inputs.stack import Stack
 from .learned.learned_sampler import sample_learned
-from .model import CurveModel, default_model
-from .outlines import Outline
+from .learned.model import CurveModel, default_model
 from .paper import paper_sampler
 from .paper.histograms import HistogramModel
-from .question import Question
 from .result import CurveResult
-from .rings import Ring
-from .stack import Stack
+from .samples.contour import SampledContour
 from .whole import complete
 
 FEWEST_SAMPLES = 10
@@ -57,16 +57,16 @@ def sample_curves(
     paths += [p for p in outlines.as_paths(stretches, stack.dimension, "stretch points") if len(p)]
     placed = constraints.place(stack, paths)
 
-    def ask(rings: Sequence[Ring]) -> list[Question]:
-        return _questions(stack, rings, placed, roughness)
+    def pose(rings: Sequence[Ring]) -> list[ContourProblem]:
+        return _problems(stack, rings, placed, roughness)
 
-    questions = ask(rings)
+    problems = pose(rings)
     if whole:
         learned = chosen if isinstance(chosen, CurveModel) else None
-        questions = complete(stack, rings, ask, learned, part(progress, 0, 0.2))
+        problems = complete(stack, rings, pose, learned, part(progress, 0, 0.2))
         progress = part(progress, 0.2, 1)
-    limits.require_at_most(samples * len(questions), limits.SAMPLED_CURVES, "sampled curves in all")
-    indices = {question.ring.index for question in questions}
+    limits.require_at_most(samples * len(problems), limits.SAMPLED_CURVES, "sampled curves in all")
+    indices = {problem.ring.index for problem in problems}
     for index, _ in placed:
         if index not in indices:
             raise InputError(f"A pin or stretch lies on slice {index}, which has no outline.")
@@ -78,18 +78,18 @@ def sample_curves(
         return CurveResult(stack, ordered, seed, notes)
 
     show = (lambda contour: preview(result(contour))) if preview and len(indices) == 1 else None
-    for number, question in enumerate(questions):
-        ring = question.ring
-        report = part(progress, number / len(questions), (number + 1) / len(questions))
+    for number, problem in enumerate(problems):
+        ring = problem.ring
+        report = part(progress, number / len(problems), (number + 1) / len(problems))
         report(0, "Reading the image")
         rng = np.random.default_rng([seed, number])
         if isinstance(chosen, CurveModel):
-            contour = sample_learned(question, chosen, samples, rng, report, show)
+            contour = sample_learned(problem, chosen, samples, rng, report, show)
         else:
-            siblings = [q.ring for q in questions if q.ring.place == ring.place]
+            siblings = [q.ring for q in problems if q.ring.place == ring.place]
             costs = paper_sampler.cost_map(stack, siblings, chosen)
             contour = paper_sampler.sample_costs(
-                question, costs, length_weight, samples, rng, report, show, _earlier(start, ring)
+                problem, costs, length_weight, samples, rng, report, show, _earlier(start, ring)
             )
         contours.append(contour)
     return result()
@@ -115,13 +115,13 @@ def _choose_model(model: Any) -> CurveModel | HistogramModel | None:
     return default_model() if model == "default" else None
 
 
-def _questions(
+def _problems(
     stack: Stack,
     rings: Sequence[Ring],
     placed: Sequence[tuple[int, np.ndarray]],
     roughness: float | None,
-) -> list[Question]:
-    questions = []
+) -> list[ContourProblem]:
+    problems = []
     for index, group in groupby(sorted(rings, key=lambda ring: ring.index), lambda r: r.index):
         here = list(group)
         assigned = constraints.assign(here, [path for at, path in placed if at == index])
@@ -130,8 +130,8 @@ def _questions(
             sure = replace(ring, presence=1.0) if ring.label in pinned else ring
             beside = [other.polygon for other in here if other is not ring and other.depth == 0]
             stated = roughness if ring.outlined else None
-            questions.append(Question(stack, sure, paths, stated, beside=beside))
-    return questions
+            problems.append(ContourProblem(stack, sure, paths, stated, beside=beside))
+    return problems
 
 
 def _earlier(start: CurveResult | None, ring: Ring) -> SampledContour | None:

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from ..errors import InputError
 from ..images import apply_matrix
 from ..points import as_points
-from .regions import gaussian_radius, student_radius
+from .regions.ellipsoids import gaussian_radius, student_radius
 from .report import OK, UNSET, ErrorReport
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .regions import require_level
-from .tables import Row, labelled, number
+from .regions.ellipsoids import require_level
+from .regions.tables import Row, labelled, number
 
 
 def pairs_needed(level: float) -> int:

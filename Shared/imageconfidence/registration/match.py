@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from ..errors import InputError
 from ..points import as_points
 from ..progress import Progress, part, silent
-from . import lattice
-from .geometry import Geometry
 from .landmarks import Calibration
-from .pair import TRANSFORM_STEP, RegisteredPair
-from .regions import mahalanobis, require_level
+from .pair import lattice
+from .pair.geometry import Geometry
+from .pair.registered import TRANSFORM_STEP, RegisteredPair
+from .regions.ellipsoids import mahalanobis, require_level
 from .report import OK, UNRELIABLE_HERE, UNRELIABLE_PAIR, UNSET, ErrorReport
 
 Landmarks = tuple[ArrayLike, ArrayLike]  # (fixed points, moving points)
@@ -119,7 +119,7 @@ class PairMatch:
         calibration = None if landmarks is None else self.calibrate(landmarks)
         parts = []
         for done, pixels in lattice.batches(lattice.rows(lattice.nodes(shape, step))):
-            progress(done, "Mapping the error")
+            progress(done, "PointTransform the error")
             points = grid.to_world(np.minimum(pixels, np.array(grid.shape) - 1))
             report = replace(self.report(points), calibration=calibration)
             parts.append(np.where(report.has_region(level), MAPS[kind](report, level), np.nan))

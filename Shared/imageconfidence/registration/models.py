@@ -12,7 +12,7 @@ import numpy as np
 from ..errors import InputError
 from ..files.models import SHIPPED, read_model, write_model
 from .paper import PaperModel
-from .residual import ResidualModel
+from .residual.model import ResidualModel
 
 Model = ResidualModel | PaperModel
 METHODS = ("residual", "paper")

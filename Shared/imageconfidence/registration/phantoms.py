@@ -9,8 +9,8 @@ from scipy import ndimage
 from ..errors import InputError
 from ..images import apply_matrix, image_like, index_to_world
 from ..points import spread
+from .pair.transforms import PointTransform
 from .simulation import add_noise, random_warp, rigid_motion
-from .transforms import Mapping
 
 SHAPES = {2: (192, 192), 3: (72, 72, 60)}
 SPACINGS = {2: 1.0, 3: 2.0}
@@ -34,8 +34,10 @@ class PhantomPair:
     def landmarks(self, points: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Exactly corresponding (fixed points, moving points), near these points."""
         d = self.fixed.GetDimension()
-        moving = Mapping(self.transform, d)(self.points if points is None else np.asarray(points))
-        return Mapping(self.truth, d)(moving), moving
+        moving = PointTransform(self.transform, d)(
+            self.points if points is None else np.asarray(points)
+        )
+        return PointTransform(self.truth, d)(moving), moving
 
 
 def phantom_pair(

@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 from ..images import require_image
 from ..points import as_points
 from ..progress import Progress, part, silent
-from .direction import direction_hint
-from .grid import long_axes
 from .match import Landmarks, PairMatch, as_landmarks
 from .models import Model, choose_model
+from .pair.direction import direction_hint
+from .pair.grid import long_axes
+from .pair.resampling import prepare_pair
+from .pair.transforms import Transform
 from .report import ErrorReport
-from .resampling import prepare_pair
-from .transforms import Transform
 
 FEWEST_SHARED_PIXELS = {2: 32**2, 3: 20**3}
 FEWEST_VOXELS = 400

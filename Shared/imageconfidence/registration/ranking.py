@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from ..errors import InputError
 from ..progress import Progress, part, silent
 from .match import Landmarks, PairMatch
+from .pair.transforms import Transform
 from .prediction import match_pair
+from .regions.tables import Row
 from .summaries import summarise
-from .tables import Row
-from .transforms import Transform
 
 
 def rank_matches(

@@ -10,19 +10,35 @@ from numpy.typing import ArrayLike
 from ..errors import InputError
 from ..points import as_points
 from .landmarks import Calibration
-from .regions import principal_axes, reach, require_level
-from .tables import Row, labelled, number
+from .regions.ellipsoids import principal_axes, reach, require_level
+from .regions.status import (
+    FOLDING,
+    NOT_INVERTIBLE,
+    OK,
+    OUTSIDE_DOMAIN,
+    OUTSIDE_FIXED,
+    OUTSIDE_MASK,
+    OUTSIDE_MOVING,
+    UNRELIABLE_HERE,
+    UNRELIABLE_PAIR,
+    UNSET,
+)
+from .regions.tables import Row, labelled, number
 
-OK = "ok"
-UNRELIABLE_PAIR = "unreliable pair"
-UNRELIABLE_HERE = "locally unreliable"
-OUTSIDE_FIXED = "outside the fixed image"
-OUTSIDE_MOVING = "outside the moving image"
-OUTSIDE_DOMAIN = "outside the transform's domain"
-OUTSIDE_MASK = "outside the mask"
-FOLDING = "folding"
-NOT_INVERTIBLE = "no inverse"
-UNSET = "no position"
+# A report's statuses are public here, beside it.
+__all__ = [
+    "FOLDING",
+    "NOT_INVERTIBLE",
+    "OK",
+    "OUTSIDE_DOMAIN",
+    "OUTSIDE_FIXED",
+    "OUTSIDE_MASK",
+    "OUTSIDE_MOVING",
+    "UNRELIABLE_HERE",
+    "UNRELIABLE_PAIR",
+    "UNSET",
+    "ErrorReport",
+]
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from scipy.interpolate import BSpline
 from ..errors import InputError
 from ..images import apply_matrix, grey_values, image_like, index_to_world, is_colour
 from ..progress import Progress, Tick, no_tick, silent
-from .lattice import along_axes
-from .voxels import slabs
+from .pair.lattice import along_axes
+from .pair.voxels import slabs
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from scipy import ndimage
 
 from ...images import apply_matrix, index_to_world
 from ...registration.match import Landmarks, PairMatch
+from ...registration.pair.transforms import PointTransform, Transform
 from ...registration.report import OK
-from ...registration.transforms import Mapping, Transform
 from ...registration.verdicts import UNKNOWN_COLOUR, VERDICT_COLOURS
 from .canvas import INK, Canvas, Colour
 from .page import Page
@@ -95,7 +95,7 @@ def _registered(view: View, moving: sitk.Image, transform: Transform) -> np.ndar
     d = moving.GetDimension()
     nodes = view.positions()[::WARP_STEP, ::WARP_STEP]
     places = np.indices((SIDE, SIDE)) / WARP_STEP
-    shifts = Mapping(transform, d)(nodes.reshape(-1, d)).reshape(nodes.shape) - nodes
+    shifts = PointTransform(transform, d)(nodes.reshape(-1, d)).reshape(nodes.shape) - nodes
     field = [
         ndimage.map_coordinates(shift, places, order=1, mode="nearest")
         for shift in np.moveaxis(np.nan_to_num(shifts), -1, 0)

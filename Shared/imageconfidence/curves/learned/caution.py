@@ -6,8 +6,8 @@ this reader draws, and one that looks neat is further from the truth than it loo
 
 import numpy as np
 
-from ..question import Question
-from .evidence import Reading
+from ..inputs.problem import ContourProblem
+from .stages import StagePosterior
 
 _HEDGE = 0.55  # the most that a sample is drawn back to the outline's size, as a share of the way
 _DECISIVE = 2.2  # standard deviations moved, from which the image is trusted over the outline
@@ -21,10 +21,10 @@ def chance_of_missed_part(chance: float) -> float:
     return chance / (1 + _DOUBT * chance)
 
 
-def widening(question: Question, reading: Reading) -> float:
-    if question.roughness:
+def widening(problem: ContourProblem, posterior: StagePosterior) -> float:
+    if problem.roughness:
         return 1.0
-    columns = reading.view.columns
+    columns = posterior.input.columns
     return float(np.clip((_NEUTRAL * columns.radius / columns.roughness) ** 0.6, 0.82, 1.4))
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from .. import polygons
-from ..constraints import Splice, control_points
+from ..geometry import polygons
+from ..inputs.constraints import Splice, control_points
 
 # Offsets are in units of the outline's roughness, positive outwards.
 STEP = 0.2

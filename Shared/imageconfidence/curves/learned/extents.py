@@ -1,7 +1,7 @@
 """How far a structure goes on beyond its outline.
 
 Columns reach only a few roughnesses, but an outline can miss a whole tail or lobe. A U-Net, the
-scout, looks several radii out. Each reach that it finds likely becomes a longer outline.
+extent net, looks several radii out. Each reach that it finds likely becomes a longer outline.
 """
 
 from dataclasses import replace
@@ -10,11 +10,13 @@ from itertools import pairwise
 import numpy as np
 from scipy import ndimage, special
 
-from .. import constraints, polygons, raster
-from ..model import CurveModel
-from ..question import Question
-from . import caution, evidence, unet
+from ..geometry import polygons, raster
+from ..inputs import constraints
+from ..inputs.problem import ContourProblem
+from . import caution, unet
+from .model import CurveModel
 from .network import Weights
+from .stages import run_stages
 from .surroundings import CELLS_PER_RADIUS, SHAPE, Surroundings
 
 FLIPS = [np.s_[..., ::rows, ::columns, :] for rows in (1, -1) for columns in (1, -1)]
@@ -25,14 +27,14 @@ _LEAST_SHARE = 0.02
 _NEIGHBOURS = 2.0  # log odds for a place that the slices on both sides hold
 
 
-def extents(question: Question, model: CurveModel) -> list[tuple[float, Question]]:
+def extents(problem: ContourProblem, model: CurveModel) -> list[tuple[float, ContourProblem]]:
     """The outline and its likely continuations, with their probabilities, the likeliest first."""
-    if question.roughness or question.ring.is_hole:
-        return [(1.0, question)]
-    around = Surroundings(question.stack, question.ring)
-    inside = _scout(model.scout, around, question)
+    if problem.roughness or problem.ring.is_hole:
+        return [(1.0, problem)]
+    around = Surroundings(problem.stack, problem.ring)
+    inside = _inside(model.extent_net, around, problem)
     # A pin can make likely what the image alone does not.
-    least = _LEVELS[0] if question.paths else _LEAST_SHARE
+    least = _LEVELS[0] if problem.paths else _LEAST_SHARE
     found = []
     chances = [_chance_of(reach, inside, around, least) for reach in REACHES]
     granted = caution.chance_of_missed_part if model.cautious else float
@@ -41,27 +43,27 @@ def extents(question: Question, model: CurveModel) -> list[tuple[float, Question
             polygon = _extended(around, inside, max((chance + further) / 2, 0.6 * chance))
             found.append((granted(chance) - granted(further), polygon))
     shares = np.array([1 - granted(chances[0]), *(share for share, _ in found)])
-    questions = [question, *(_on(question, polygon) for _, polygon in found)]
-    if question.paths and found:
-        fits = np.array([_log_likelihood_of_pins(each, model) for each in questions])
+    problems = [problem, *(_on(problem, polygon) for _, polygon in found)]
+    if problem.paths and found:
+        fits = np.array([_log_likelihood_of_pins(each, model) for each in problems])
         shares = special.softmax(np.log(shares) + fits)
     kept = [k for k in np.argsort(-shares) if shares[k] >= _LEAST_SHARE]
-    return [(shares[k] / shares[kept].sum(), questions[k]) for k in kept]
+    return [(shares[k] / shares[kept].sum(), problems[k]) for k in kept]
 
 
-def _on(question: Question, polygon: np.ndarray) -> Question:
-    return replace(question, ring=replace(question.ring, polygon=polygon))
+def _on(problem: ContourProblem, polygon: np.ndarray) -> ContourProblem:
+    return replace(problem, ring=replace(problem.ring, polygon=polygon))
 
 
-def _scout(weights: Weights, around: Surroundings, question: Question) -> np.ndarray:
+def _inside(weights: Weights, around: Surroundings, problem: ContourProblem) -> np.ndarray:
     """The probability that each cell is inside. All four flips vote, so none is preferred."""
     features = around.features()
-    logits = unet.Pass(weights, np.array([features[flip] for flip in FLIPS])).logits[..., None]
+    logits = unet.UNetPass(weights, np.array([features[flip] for flip in FLIPS])).logits[..., None]
     logit = np.mean([each[flip] for each, flip in zip(logits, FLIPS, strict=True)], axis=0)[..., 0]
-    if question.neighbours:
-        logit += _NEIGHBOURS * (question.neighbours.at(around.points) < 0)
-    inside = special.expit(logit) * question.stack.holds(around.points)
-    for other in question.beside:
+    if problem.neighbours:
+        logit += _NEIGHBOURS * (problem.neighbours.at(around.points) < 0)
+    inside = special.expit(logit) * problem.stack.holds(around.points)
+    for other in problem.beside:
         taken = raster.mask_of(around.to_cells(other), SHAPE)
         if taken.any():  # the gap between two outlines is shared out by nearness
             inside *= ndimage.distance_transform_edt(~taken) / CELLS_PER_RADIUS > around.distance
@@ -102,13 +104,13 @@ def _left_open(around: Surroundings, cells: np.ndarray) -> np.ndarray:
     return around.distance < 0
 
 
-def _log_likelihood_of_pins(question: Question, model: CurveModel) -> float:
+def _log_likelihood_of_pins(problem: ContourProblem, model: CurveModel) -> float:
     """How well the pins agree with where the boundary would be without them: Student's t."""
-    reading = evidence.read(replace(question, paths=()), model.stages)
-    points = constraints.control_points(question.paths, question.ring.radius)
-    nearest, column = polygons.nearest_on(reading.mean_curve, points)
-    spread = reading.approximation.spread.take(column.round().astype(int), mode="wrap")
+    posterior = run_stages(replace(problem, paths=()), model.stages)
+    points = constraints.control_points(problem.paths, problem.ring.radius)
+    nearest, column = polygons.nearest_on(posterior.mean_curve, points)
+    spread = posterior.approximation.spread.take(column.round().astype(int), mode="wrap")
     scale = np.hypot(
-        spread * reading.view.columns.roughness, constraints.CLICK_ERROR * question.stack.pixel
+        spread * posterior.input.columns.roughness, constraints.CLICK_ERROR * problem.stack.pixel
     )
     return float(-np.sum(2.5 * np.log1p(abs((points - nearest) / scale) ** 2 / 4) + np.log(scale)))

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage, special
 
-from .. import polygons
-from ..stack import Stack
+from ..geometry import polygons
+from ..inputs.stack import Stack
 from .columns import CORE, MARGIN, OFFSETS, STEP, STRIP_OFFSETS, Columns, along
 
 FEATURES = 71

@@ -6,32 +6,33 @@ from dataclasses import replace
 import numpy as np
 
 from ...progress import Progress, part, silent
-from .. import chains, crossings, polygons
-from ..contour import SampledContour, spread_over
-from ..diagnostics import assess
-from ..model import CurveModel
-from ..question import Question
+from ..geometry import crossings, polygons
+from ..inputs.problem import ContourProblem
+from ..mcmc import chains
+from ..mcmc.diagnostics import assess
+from ..samples.contour import SampledContour, spread_over
 from . import caution
-from .evidence import read
 from .extents import extents
 from .mixture import mixed
+from .model import CurveModel
 from .offset_chains import OffsetChains, OffsetPosterior
+from .stages import run_stages
 
 
 def sample_learned(
-    question: Question,
+    problem: ContourProblem,
     model: CurveModel,
     samples: int,
     rng: np.random.Generator,
     progress: Progress = silent,
     preview: Callable[[SampledContour], None] | None = None,
 ) -> SampledContour:
-    parts = sample_extents(question, model, samples, rng, progress, preview)
-    return replace(mixed(parts, rng), ring=question.ring)
+    parts = sample_extents(problem, model, samples, rng, progress, preview)
+    return replace(mixed(parts, rng), ring=problem.ring)
 
 
 def sample_extents(
-    question: Question,
+    problem: ContourProblem,
     model: CurveModel,
     samples: int,
     rng: np.random.Generator,
@@ -39,10 +40,10 @@ def sample_extents(
     preview: Callable[[SampledContour], None] | None = None,
 ) -> list[SampledContour]:
     """The samples, shared out among the extents that the structure may have."""
-    shares, questions = zip(*extents(question, model), strict=True)
+    shares, problems = zip(*extents(problem, model), strict=True)
     counts = np.diff(np.rint(samples * np.cumsum([0, *shares]))).astype(int)
     parts: list[SampledContour] = []
-    for number, (each, count) in enumerate(zip(questions, counts.tolist(), strict=True)):
+    for number, (each, count) in enumerate(zip(problems, counts.tolist(), strict=True)):
         report = part(progress, number / len(counts), (number + 1) / len(counts))
         if count:
             parts.append(_sample(each, model, count, rng, report, None if parts else preview))
@@ -50,44 +51,44 @@ def sample_extents(
 
 
 def _sample(
-    question: Question,
+    problem: ContourProblem,
     model: CurveModel,
     samples: int,
     rng: np.random.Generator,
     progress: Progress,
     preview: Callable[[SampledContour], None] | None,
 ) -> SampledContour:
-    reading = read(question, model.stages)
-    view, widening = reading.view, model.widening * reading.widening
+    last_stage = run_stages(problem, model.stages)
+    given, widening = last_stage.input, model.widening * last_stage.widening
     if model.cautious:
-        widening *= caution.widening(question, reading)
+        widening *= caution.widening(problem, last_stage)
     hedging = rng.integers(2**32)  # a stream of its own, so that previews do not change the result
-    posterior = OffsetPosterior(reading.prior, reading.costs, view.pins)
+    posterior = OffsetPosterior(last_stage.prior, last_stage.costs, given.pins)
 
     def contour(draws: chains.Draws) -> SampledContour:
         centre, chosen = draws.states.mean(axis=0), spread_over(len(draws.states), samples)
         widened = centre + widening * (draws.states[chosen] - centre)
         if model.cautious and posterior.free.any():
             moved = centre - posterior.prior_mean()
-            pixel = question.stack.pixel / view.columns.roughness
+            pixel = problem.stack.pixel / given.columns.roughness
             back = caution.hedge(moved, draws.states, pixel, np.random.default_rng(hedging))
             widened -= back[chosen] * posterior.give()
-        points = view.columns.points(posterior.with_pins(widened))
+        points = given.columns.points(posterior.with_pins(widened))
         probes = points.mean(axis=0)
-        curves = view.splice.apply(points).astype(np.complex64)
+        curves = given.splice.apply(points).astype(np.complex64)
         # Where columns run together at a tip, chords between them can form a sliver of a loop.
-        crossings.untangle(curves, view.splice.fixed, view.splice.apply(view.columns.base))
+        crossings.untangle(curves, given.splice.fixed, given.splice.apply(given.columns.base))
         return SampledContour(
-            question.stack,
-            question.ring,
+            problem.stack,
+            problem.ring,
             curves,
-            view.splice.fixed,
-            view.splice.apply(probes)[view.splice.fixed],
+            given.splice.fixed,
+            given.splice.apply(probes)[given.splice.fixed],
             draws.energies[chosen],
             probes,
             polygons.dot(points - probes, polygons.normals(probes)).astype(np.float32),
             draws.convergence,
-            view.columns.roughness,
+            given.columns.roughness,
         )
 
     if not posterior.free.any():
@@ -95,7 +96,7 @@ def _sample(
         return contour(
             chains.Draws(nothing, np.zeros(samples), nothing, assess(nothing[None], samples))
         )
-    batch = OffsetChains(posterior, reading.approximation.sites, rng)
+    batch = OffsetChains(posterior, last_stage.approximation.sites, rng)
     batch.warm_up()
     show = (lambda draws: preview(contour(draws))) if preview else None
     return contour(chains.run(batch, samples, progress, show))

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import crossings, polygons
-from ..contour import SampledContour
-from ..diagnostics import Convergence
+from ..geometry import crossings, polygons
+from ..mcmc.diagnostics import Convergence
+from ..samples.contour import SampledContour
 
 _FARTHEST = 0.4  # radii: a curve that is further from a probe has simply missed it
 

@@ -35,7 +35,7 @@ def _rectified(values: np.ndarray, bias: np.ndarray) -> np.ndarray:
 
 
 @dataclass
-class Pass:
+class CostPass:
     """One evaluation, kept so that it can be differentiated."""
 
     weights: Weights

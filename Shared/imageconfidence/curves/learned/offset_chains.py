@@ -7,9 +7,9 @@ that make a nearby Gaussian white, so one step size suits smooth and fine change
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, map_coordinates
 
-from ..chains import StepSize, accept
-from .approximation import Sites
+from ..mcmc.chains import StepSize, accept
 from .columns import OFFSETS, REACH, STEP
+from .expectation_propagation import Sites
 
 _FINE = 16  # table entries per step of the columns
 _FINE_OFFSETS = np.linspace(-REACH, REACH, _FINE * (len(OFFSETS) - 1) + 1)
@@ -20,7 +20,7 @@ _REFINE = np.array([map_coordinates(u, [8 + (_FINE_OFFSETS + REACH) / STEP]) for
 _REFINE_SLOPE = gaussian_filter1d(np.gradient(_REFINE, _FINE_OFFSETS, axis=1), 0.6 * _FINE, axis=1)
 _REFINE_SLOPE[:, [0, -1]] = 0
 _FIRST, _LAST = np.float32(0), np.float32(len(_FINE_OFFSETS) - 1)
-_TRAVEL = 3.0  # per glide, in standard deviations
+_TRAVEL = 3.0  # per hmc_step, in standard deviations
 _MOST_LEAPS = 24
 
 
@@ -103,7 +103,7 @@ class OffsetChains:
         np.copyto(self._energy, energy, where=accepted)
         return accepted
 
-    def glide(self) -> np.ndarray:
+    def hmc_step(self) -> np.ndarray:
         """Hamiltonian Monte Carlo. Each chain has its own leap, so none stays stuck on a cliff."""
         leap = self._leap.value * (0.5 + 0.7 * self._rng.random((self.count, 1), np.float32))
         start = self._rng.standard_normal(self._white.shape, np.float32)
@@ -122,12 +122,12 @@ class OffsetChains:
         return self._try(self._white + size * bumps, 0.0)
 
     def advance(self) -> None:
-        self.glide()
+        self.hmc_step()
         self.push_bump()
 
     def warm_up(self) -> None:
         for _ in range(12):
-            self._leap.adapt(self.glide())
+            self._leap.adapt(self.hmc_step())
             self.push_bump()
 
     def draw(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

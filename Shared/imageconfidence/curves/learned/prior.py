@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .. import polygons
+from ..geometry import polygons
 from .columns import Columns
 
 INITIAL_VARIANCES = (0.1, 0.1, 0.5, 0.15, 0.1, 0.02)

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import ndimage
 
-from .. import polygons, raster
-from ..rings import Ring
-from ..stack import Stack
+from ..geometry import polygons, raster
+from ..inputs.rings import Ring
+from ..inputs.stack import Stack
 
 SHAPE = (48, 96)
 CELLS_PER_RADIUS = 8

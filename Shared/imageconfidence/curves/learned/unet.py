@@ -40,7 +40,7 @@ def initial_weights(rng: np.random.Generator) -> Weights:
     return weights
 
 
-class Pass:
+class UNetPass:
     """One evaluation on grids shaped (grid, row, column, CHANNELS), kept to be differentiated."""
 
     def __init__(self, weights: Weights, grids: np.ndarray) -> None:

@@ -7,11 +7,13 @@ import numpy as np
 
 from ...errors import InputError
 from ...progress import Progress, part, silent
-from .. import chains, constraints, crossings, polygons
-from ..contour import SampledContour, spread_over
-from ..question import Question
-from ..rings import Ring, fill
-from ..stack import Stack
+from ..geometry import crossings, polygons
+from ..inputs import constraints
+from ..inputs.problem import ContourProblem
+from ..inputs.rings import Ring, fill
+from ..inputs.stack import Stack
+from ..mcmc import chains
+from ..samples.contour import SampledContour, spread_over
 from .histograms import HistogramModel
 from .pixel_posterior import PixelPosterior, RegionCost
 from .polygon_chains import SMALLEST_AREA, PolygonChains
@@ -35,7 +37,7 @@ def cost_map(stack: Stack, rings: Sequence[Ring], model: HistogramModel | None) 
 
 
 def sample_costs(
-    question: Question,
+    problem: ContourProblem,
     costs: np.ndarray,
     length_weight: float | None,
     samples: int,
@@ -44,9 +46,9 @@ def sample_costs(
     preview: Callable[[SampledContour], None] | None = None,
     earlier: SampledContour | None = None,
 ) -> SampledContour:
-    stack, pixel = question.stack, question.stack.pixel
+    stack, pixel = problem.stack, problem.stack.pixel
     batch, fixed, exact = warm_up(
-        question, costs, length_weight, rng, part(progress, 0, 0.3), earlier
+        problem, costs, length_weight, rng, part(progress, 0, 0.3), earlier
     )
 
     def contour(draws: chains.Draws) -> SampledContour:
@@ -54,7 +56,7 @@ def sample_costs(
         curves = draws.states[chosen]
         return SampledContour(
             stack,
-            question.ring,
+            problem.ring,
             curves * np.float32(pixel),
             fixed,
             exact,
@@ -69,7 +71,7 @@ def sample_costs(
 
 
 def warm_up(
-    question: Question,
+    problem: ContourProblem,
     costs: np.ndarray,
     length_weight: float | None,
     rng: np.random.Generator,
@@ -80,12 +82,12 @@ def warm_up(
 
     Returns the chains, which vertices are fixed, and those vertices in millimetres.
     """
-    stack, pixel = question.stack, question.stack.pixel
+    stack, pixel = problem.stack, problem.stack.pixel
     square = (stack.spacing[0] / pixel, stack.spacing[1] / pixel)
-    region = RegionCost(-costs if question.ring.is_hole else costs, square)
+    region = RegionCost(-costs if problem.ring.is_hole else costs, square)
     weight = 1.0 if length_weight is None else length_weight * pixel
-    outline = earlier.points[earlier.energies.argmin()] if earlier else question.ring.polygon
-    start, fixed = _through_constraints(outline.astype(complex), question.paths, pixel)
+    outline = earlier.points[earlier.energies.argmin()] if earlier else problem.ring.polygon
+    start, fixed = _through_constraints(outline.astype(complex), problem.paths, pixel)
     exact = start[fixed]
     curves = np.tile(start / pixel, (CHAINS, 1))
     cooling = () if earlier else _COOLING

@@ -6,7 +6,7 @@ Curves here are shaped (vertex, chain), in pixels of the slice scaled to be squa
 import numpy as np
 from scipy import fft
 
-from ..polygons import cross
+from ..geometry.polygons import cross
 
 _QUADRATURE = (0.5 - 0.5 / np.sqrt(3), 0.5 + 0.5 / np.sqrt(3))
 _TABLE_SIZE = 1_200_000

@@ -5,8 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
-from .. import crossings, polygons
-from ..chains import accept
+from ..geometry import crossings, polygons
+from ..mcmc.chains import accept
 from .polygon_moves import Move
 
 _PROBES = 32

@@ -9,8 +9,8 @@ from typing import Protocol
 
 import numpy as np
 
-from ..chains import StepSize
-from ..polygons import unit
+from ..geometry.polygons import unit
+from ..mcmc.chains import StepSize
 from .pixel_posterior import following, preceding
 
 _SPECTRUM_FLOOR = 0.03  # a Gaussian kernel alone has no usable inverse

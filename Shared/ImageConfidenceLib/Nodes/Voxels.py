@@ -1,0 +1,182 @@
+"""Volume nodes to SimpleITK images and back."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
+import slicer
+import vtk
+from scipy import ndimage
+from vtkmodules.util import numpy_support
+
+from imageconfidence import limits
+from imageconfidence.errors import InputError
+from imageconfidence.images import grey_values
+from imageconfidence.progress import Progress, silent
+
+from .. import Node
+from ..Messages import refusal
+from ..Messages import tr as _
+from .Coordinates import placementToLps, placementToRas
+from .Grids import VoxelGrid, squareAxes
+from .Transforms import PointMap, toWorld
+
+
+@dataclass(frozen=True)
+class Voxels:
+    """A view of a node's voxels. Taking it copies nothing, and a worker thread may read it.
+
+    With a `label`, it stands for the mask of the voxels that have that value.
+    """
+
+    array: np.ndarray  # (k, j, i), then colour if any
+    placement: np.ndarray  # from (i, j, k) to the space that `warp` starts from
+    warp: PointMap = field(default_factory=PointMap)  # on to the world; empty unless non-linear
+    label: int | None = None
+
+    @classmethod
+    def of(cls, imageData: Any, indexToRas: Any, parents: PointMap) -> "Voxels":
+        array = numpy_support.vtk_to_numpy(imageData.GetPointData().GetScalars())
+        array = array.reshape(*imageData.GetDimensions()[::-1], *array.shape[1:])
+        start = np.array(imageData.GetExtent()[::2])
+        placement = VoxelGrid(placementToLps(indexToRas), ()).box(start, start).matrix
+        return cls(array, placement).through(parents)
+
+    @classmethod
+    def fromImage(cls, image: sitk.Image) -> "Voxels":
+        return cls(sitk.GetArrayFromImage(image), VoxelGrid.of(image).matrix)
+
+    @property
+    def isColour(self) -> bool:
+        return self.array.ndim == 4
+
+    @property
+    def storedGrid(self) -> VoxelGrid:
+        return VoxelGrid(self.placement, self.array.shape[2::-1])
+
+    @property
+    def isRegular(self) -> bool:
+        """Whether the voxels form a rectangular grid in the world, with no shear or warp."""
+        return not self.warp.steps and not self.storedGrid.isSheared
+
+    def worldGrid(self) -> VoxelGrid:
+        """The voxels' own grid if it is regular, or else a regular one that holds them."""
+        stored = self.storedGrid
+        if self.isRegular:
+            return stored
+        hull = self.warp(stored.lattice(6))
+        axis = int(np.argmax(stored.spacing * (1, 1, 1.01)))
+        return VoxelGrid.around(hull, squareAxes(stored, axis, stored.normals[axis]), hull[0])
+
+    def through(self, motion: PointMap) -> "Voxels":
+        """The same voxels, moved by a further transform."""
+        warp = self.warp.then(motion)
+        if (linear := warp.matrix) is None:
+            return replace(self, warp=warp)
+        return replace(self, placement=linear @ self.placement)
+
+    def cropped(self, first: np.ndarray, stop: np.ndarray) -> "Voxels":
+        window = tuple(slice(a, b) for a, b in zip(first[::-1], stop[::-1], strict=True))
+        placement = self.storedGrid.box(first, stop).matrix
+        return replace(self, array=self.array[window], placement=placement)
+
+    def trimmed(self) -> "Voxels":
+        """A mask cut down to its bounding box. An empty one has size zero."""
+        mask = self.array == self.label
+        columns = mask.any(axis=0)
+        used = [np.flatnonzero(m) for m in (columns.any(0), columns.any(1), mask.any((1, 2)))]
+        ends = np.array([(each[0], each[-1] + 1) if each.size else (0, 0) for each in used])
+        return self.cropped(*ends.T)
+
+    def image(self, progress: Progress = silent) -> sitk.Image:
+        return self.imageOn(self.worldGrid(), progress)
+
+    def imageOn(self, grid: VoxelGrid, progress: Progress = silent) -> sitk.Image:
+        return grid.image(self.on(grid, progress))
+
+    def on(self, grid: VoxelGrid, progress: Progress = silent) -> np.ndarray:
+        """The values on a world grid. Past the data a mask is 0 and an image is NaN."""
+        stored, size = self.storedGrid, np.array(grid.size)
+        if self.warp.steps:
+            return self._resampled(grid, progress)
+        corners = grid.lattice(2)
+        first = np.rint(stored.indices(corners[0])).astype(int)
+        within = (first >= 0).all() and (first + size <= stored.size).all()
+        if within and np.allclose(stored.box(first, first + size).lattice(2), corners, atol=1e-3):
+            return self.cropped(first, first + size)._values()
+        return self.cropped(*stored.span(corners, stored.spacing))._resampled(grid, progress)
+
+    def _values(self) -> np.ndarray:
+        if self.label is not None:
+            return (self.array == self.label).view(np.uint8)
+        # A copy made by numpy lets the window run; one made by SimpleITK would not.
+        return np.ascontiguousarray(self.array)
+
+    def _resampled(self, grid: VoxelGrid, progress: Progress) -> np.ndarray:
+        isMask = self.label is not None
+        shape = grid.size[::-1]
+        result = np.zeros(shape, np.uint8) if isMask else np.full(shape, np.nan, np.float32)
+        if self.array.size == 0:
+            return result
+        values = self._values() if isMask else grey_values(self.array, self.isColour)
+        stored, fromWorld = self.storedGrid, self.warp.inverted()
+        plane = np.indices((*shape[1:], 1)).reshape(3, -1).T[:, [1, 0, 2]]
+        for k, layer in enumerate(result):
+            progress(k / len(result), _("Resampling"))
+            points = fromWorld(grid.points(plane + np.array([0, 0, k])))
+            inside = stored.holds(points)
+            where = stored.indices(points[inside])[:, ::-1].T
+            found = ndimage.map_coordinates(values, where, np.float32, order=1, mode="nearest")
+            layer.reshape(-1)[inside] = found >= 0.5 if isMask else found
+        return result
+
+
+def volumeVoxels(node: Node, parents: PointMap | None = None) -> Voxels:
+    """The voxels of any volume node, by default under all its parent transforms."""
+    imageData = node.GetImageData()
+    if imageData is None or imageData.GetPointData().GetScalars() is None:
+        raise refusal(node, _("{name} is empty."))
+    limits.require_at_most(
+        imageData.GetNumberOfPoints(), limits.VOXELS, f"voxels in {node.GetName()}"
+    )
+    indexToRas = vtk.vtkMatrix4x4()
+    node.GetIJKToRASMatrix(indexToRas)
+    return Voxels.of(imageData, indexToRas, toWorld(node) if parents is None else parents)
+
+
+def readImage(node: Node, parents: PointMap | None = None) -> Voxels:
+    """The voxels of a grey or colour image."""
+    if node is None or not node.IsA("vtkMRMLScalarVolumeNode"):
+        raise InputError(_("Choose a volume."))
+    if node.IsA("vtkMRMLLabelMapVolumeNode"):
+        raise refusal(node, _("{name} is a labelmap; choose the image itself."))
+    voxels = volumeVoxels(node, parents)
+    if voxels.isColour and voxels.array.shape[3] not in (3, 4):
+        raise refusal(node, _("{name} is neither a grey nor an RGB image."))
+    return voxels
+
+
+def imageDataFromArray(array: np.ndarray, imageData: Any) -> Any:
+    imageData.SetDimensions(array.shape[::-1])
+    imageData.GetPointData().SetScalars(numpy_support.numpy_to_vtk(array.ravel(), deep=True))
+    return imageData
+
+
+def writeVolume(node: Node, image: sitk.Image) -> None:
+    """Fill a scalar volume or labelmap node with a 3D image."""
+    modifying = node.StartModify()
+    node.SetAndObserveTransformNodeID(None)
+    node.SetIJKToRASMatrix(placementToRas(VoxelGrid.of(image).matrix))
+    node.SetAndObserveImageData(
+        imageDataFromArray(sitk.GetArrayViewFromImage(image), vtk.vtkImageData())
+    )
+    node.EndModify(modifying)
+
+
+def addVolume(image: sitk.Image, name: str) -> Node:
+    name = slicer.mrmlScene.GenerateUniqueName(name)
+    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", name)
+    writeVolume(node, image)
+    node.CreateDefaultDisplayNodes()
+    return node

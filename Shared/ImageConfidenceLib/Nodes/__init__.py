@@ -1,0 +1,1 @@
+"""The scene's nodes as arrays in LPS, and back."""

@@ -1,0 +1,82 @@
+"""Plots, as chart nodes with their series and tables."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import slicer
+
+from ..Messages import tr as _
+from .OutputNodes import Outputs
+from .Tables import writeTable
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    x: Sequence[float] | np.ndarray
+    y: Sequence[float] | np.ndarray
+    colour: Sequence[float]
+    line: bool = True
+    markers: bool = False
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    xTitle: str
+    yTitle: str
+    series: Sequence[Series]
+    legend: bool = True
+
+
+def equalityLine(name: str, top: float) -> Series:
+    return Series(name, (0, top), (0, top), (0.6, 0.6, 0.6))
+
+
+def reliabilityPlot(levels: np.ndarray, observed: np.ndarray) -> Plot:
+    measured = Series(_("Measured"), levels, observed, (0.1, 0.5, 0.9), markers=True)
+    series = [equalityLine(_("Ideal"), 1), measured]
+    return Plot(
+        _("Reliability"),
+        _("Nominal coverage"),
+        _("Coverage of what was left out"),
+        series,
+        legend=False,
+    )
+
+
+def writePlot(outputs: Outputs, role: str, plot: Plot) -> Iterator[None]:
+    """In steps, write a chart node, with one series node and one table for each line."""
+    chart = outputs.ensure(role, "vtkMRMLPlotChartNode", plot.title)
+    seriesIds, roles = [], []
+    for number, series in enumerate(plot.series):
+        yield
+        tableRole, seriesRole = f"{role}.table{number}", f"{role}.series{number}"
+        roles += [tableRole, seriesRole]
+        name = f"{plot.title} - {series.name}"
+        table = outputs.ensure(tableRole, "vtkMRMLTableNode", name)
+        writeTable(table, {plot.xTitle: series.x, plot.yTitle: series.y})
+        node = outputs.ensure(seriesRole, "vtkMRMLPlotSeriesNode", series.name)
+        with slicer.util.NodeModify(node):
+            node.SetAndObserveTableNodeID(table.GetID())
+            node.SetPlotType(node.PlotTypeScatter)
+            node.SetXColumnName(plot.xTitle)
+            node.SetYColumnName(plot.yTitle)
+            node.SetColor(*series.colour[:3])
+            node.SetLineStyle(node.LineStyleSolid if series.line else node.LineStyleNone)
+            node.SetMarkerStyle(node.MarkerStyleCircle if series.markers else node.MarkerStyleNone)
+        seriesIds.append(node.GetID())
+    with slicer.util.NodeModify(chart):
+        chart.RemoveAllPlotSeriesNodeIDs()
+        for seriesId in seriesIds:
+            chart.AddAndObservePlotSeriesNodeID(seriesId)
+        chart.SetLegendVisibility(plot.legend)
+        chart.SetTitle(plot.title)
+        chart.SetXAxisTitle(plot.xTitle)
+        chart.SetYAxisTitle(plot.yTitle)
+    outputs.remove(*(r for r in outputs.roles() if r.startswith(role + ".") and r not in roles))
+
+
+def removePlot(outputs: Outputs, role: str) -> None:
+    outputs.remove(*(r for r in outputs.roles() if r == role or r.startswith(role + ".")))

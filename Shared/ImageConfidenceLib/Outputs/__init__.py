@@ -1,0 +1,1 @@
+"""The nodes that results are written to."""

@@ -1,0 +1,1 @@
+"""Polygons and pixels in a plane."""

@@ -1,0 +1,1 @@
+"""An image, outlines and pins, as one problem per contour."""

@@ -1,0 +1,24 @@
+"""What a sampler is given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .interpolation import DistanceMap
+from .rings import Ring
+from .stack import Stack
+
+
+@dataclass(frozen=True)
+class ContourProblem:
+    """One ring to be refined."""
+
+    stack: Stack
+    ring: Ring
+    paths: Sequence[np.ndarray] = ()  # pins and stretches
+    roughness: float | None = None
+    column_count: int | None = None
+    least_roughness: float = 0.0
+    neighbours: DistanceMap | None = None  # the shape that the slices on both sides suggest
+    beside: Sequence[np.ndarray] = ()  # the slice's other outlines, which this one cannot grow into

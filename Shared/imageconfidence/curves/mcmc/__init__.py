@@ -1,0 +1,1 @@
+"""Running Markov chains, and judging their convergence."""

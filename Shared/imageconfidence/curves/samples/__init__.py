@@ -1,0 +1,1 @@
+"""Sampled contours, and what is measured from them."""

@@ -1,0 +1,173 @@
+"""Fitting a model's stages to a proper score of the posterior's own probability map."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from ...progress import Progress, part, silent
+from ..geometry import polygons
+from ..learned import network, prior
+from ..learned.columns import CORE, OFFSETS, STEP
+from ..learned.expectation_propagation import ExpectationPropagation, Sites
+from ..learned.extents import REACHES
+from ..learned.features import PLACEMENT
+from ..learned.network import Weights
+from ..learned.stages import SCALE_FEATURES, Stage, StageInput, StagePosterior, column_weight
+from .descent import descend
+from .examples import TrainingExample
+
+STAGES = 2
+_TAIL_WEIGHT = 0.08  # small is the log score, large the Brier score
+_RIDGE = np.diag(
+    [0.1] * 6 + [15.0] * (SCALE_FEATURES - 6)
+)  # the first scale_features are the telling ones
+_COVERAGE = 0.83  # a band that is just right on the examples is a little narrow on new cases
+_ROUGHNESS_MARGIN = 0.05  # log scale: guessing too smooth costs more than guessing too rough
+
+
+class _Lesson:
+    """An example as one stage sees it, with the truth on its cells."""
+
+    def __init__(self, example: TrainingExample, given: StageInput) -> None:
+        self.input = given
+        answer, columns = example.answer, given.columns
+        self.truth = np.clip(4 * answer.holds(columns.cells) - 1.5, 0, 1)
+        self.areas = np.minimum(columns.cell_areas()[:, CORE], 2) / columns.count
+        self.sites = Sites.start(given.pins)
+        self.rounds = 4
+        self._pixel = answer.stack.pixel / columns.roughness
+
+    def gradient(self, parameters: Weights) -> Weights:
+        given, weight = self.input, column_weight(self.input.columns)
+        evaluation = network.CostPass(parameters, given.features)
+        covariance = prior.covariance(given.kernels, parameters["log_variances"])
+        fit = ExpectationPropagation(covariance, evaluation.costs * weight, self.sites, self.rounds)
+        self.rounds = 2  # the sites are kept from one visit to the next
+        inside = fit.inside()
+        by_inside = self.areas * (inside - self.truth) / (inside * (1 - inside) + _TAIL_WEIGHT)
+        by_cost, by_prior = fit.gradient(by_inside)
+        gradient = evaluation.gradient(by_cost * weight)
+        by_kernel = given.kernels.reshape(len(given.kernels), -1) @ by_prior.ravel()
+        gradient["log_variances"] = by_kernel * np.exp(parameters["log_variances"])
+        return gradient
+
+    def needed_widening(self, posterior: StagePosterior) -> np.ndarray:
+        """On a log scale, for each free column's truth to be in the band, to within its pixel."""
+        fit = posterior.approximation
+        true_offsets = OFFSETS[0] + STEP * (self.truth.sum(axis=1) - 0.5)
+        spread = (true_offsets - fit.mean) / special.ndtri(0.9)
+        needed = np.maximum(spread**2 - (0.35 * self._pixel) ** 2, 1e-6) / fit.spread**2
+        return np.where(self.sites.pinned, np.nan, np.log(needed) / 2)
+
+
+def fit_stages(
+    examples: Sequence[TrainingExample],
+    start: Sequence[Stage] | None = None,
+    *,
+    epochs: int,
+    rate: float,
+    use_placement: bool,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> tuple[Stage, ...]:
+    """Fit from nothing, or adapt `start`. With `use_placement`, anatomy may differ by direction."""
+    rng = np.random.default_rng(seed)
+    examples = [example for example in examples if _within_reach(example)]
+    stages: list[Stage] = []
+    posteriors: list[StagePosterior | None] = [None] * len(examples)
+    count = len(start) if start else STAGES
+    for number in range(count):
+        report = part(progress, number / count, (number + 1) / count)
+        lessons = []
+        for k, example in enumerate(examples):
+            report(0.25 * k / len(examples), "Reading the examples")
+            lessons.append(_Lesson(example, StageInput(example.problem, posteriors[k])))
+            posteriors[k] = None
+        if start:
+            stage = start[number]
+        elif stages:
+            stage = replace(stages[-1], scale_weights=np.zeros(SCALE_FEATURES))
+        else:
+            variances = np.log(prior.INITIAL_VARIANCES)
+            stage = Stage(network.initial_weights(rng), variances, np.zeros(SCALE_FEATURES))
+        learning = part(report, 0.25, 0.9)
+        stage = _descend(lessons, stage, epochs, rate, use_placement, rng, learning)
+        read = []
+        for k, lesson in enumerate(lessons):
+            report(0.9 + 0.1 * k / len(lessons), "Learning how far to trust it")
+            read.append(StagePosterior(lesson.input, stage))
+        if number + 1 < count:
+            change = _roughness_change(stage, examples, read)
+        else:
+            change = _widening_change(stage, lessons, read)
+        stage = replace(stage, scale_weights=stage.scale_weights + change)
+        for k, posterior in enumerate(read):
+            posterior.stage, posteriors[k] = stage, posterior
+        del read, lessons
+        stages.append(stage)
+    return tuple(stages)
+
+
+def _within_reach(example: TrainingExample) -> bool:
+    """Whether the truth is this outline's to find, and not that of a longer extent."""
+    outline = example.problem.ring.polygon
+    radius = polygons.radius(outline)
+    return polygons.distance_to(outline, example.truth[::2]).max() < 1.2 * REACHES[0] * radius
+
+
+def _descend(
+    lessons: Sequence[_Lesson],
+    stage: Stage,
+    epochs: int,
+    rate: float,
+    use_placement: bool,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Stage:
+    def gradient(parameters: Weights, batch: np.ndarray) -> Weights:
+        gradients = [lessons[k].gradient(parameters) for k in batch]
+        # One hopeless example must not steer the whole batch.
+        sizes = np.array([np.linalg.norm(each["first"]) for each in gradients]) + 1e-12
+        shares = np.minimum(1, 6 * np.median(sizes) / sizes) / len(batch)
+        mean = {name: np.tensordot(shares, [g[name] for g in gradients], 1) for name in parameters}
+        mean["first"][:, -PLACEMENT:] *= use_placement
+        return mean
+
+    start = {**stage.weights, "log_variances": stage.log_variances}
+    parameters = descend(start, gradient, len(lessons), epochs, rate, rng, progress)
+    log_variances = parameters.pop("log_variances")
+    return replace(stage, weights=parameters, log_variances=log_variances)
+
+
+def _roughness_change(
+    stage: Stage, examples: Sequence[TrainingExample], posteriors: Sequence[StagePosterior]
+) -> np.ndarray:
+    """Ridge regression for the true roughness, shrunk towards the stage's present weights."""
+    pairs = [
+        (
+            posterior.scale_features,
+            np.log(example.true_roughness / posterior.input.columns.roughness),
+        )
+        for example, posterior in zip(examples, posteriors, strict=True)
+        if example.problem.roughness is None
+    ]
+    scale_features, target = (np.array(values) for values in zip(*pairs, strict=True))
+    residual = target + _ROUGHNESS_MARGIN - scale_features @ stage.scale_weights
+    return np.linalg.solve(scale_features.T @ scale_features + _RIDGE, scale_features.T @ residual)
+
+
+def _widening_change(
+    stage: Stage, lessons: Sequence[_Lesson], posteriors: Sequence[StagePosterior]
+) -> np.ndarray:
+    """Quantile regression for the widening that makes the 10-90% band hold the truth."""
+    scale_features = np.array([posterior.scale_features for posterior in posteriors])
+    needed = np.array([x.needed_widening(r) for x, r in zip(lessons, posteriors, strict=True)])
+    curvature, change = 0.5 * scale_features.T @ scale_features + _RIDGE, np.zeros(SCALE_FEATURES)
+    for _ in range(30):
+        given = scale_features @ (stage.scale_weights + change)
+        covered = np.nanmean(special.expit((given[:, None] - needed) / 0.05), axis=1)
+        shortfall = np.nan_to_num(_COVERAGE - covered)
+        change += np.linalg.solve(curvature, scale_features.T @ shortfall - _RIDGE @ change)
+    return change

@@ -1,0 +1,146 @@
+"""`train_curve_model`: learning from the user's own finished cases."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import SimpleITK as sitk
+
+from ... import limits
+from ...errors import InputError
+from ...images import require_image
+from ...progress import Progress, part, silent
+from ..inputs.label_images import labelled_block
+from ..learned.model import CurveModel, default_model
+from ..paper.histograms import HistogramModel
+from . import calibration, examples, extent_fit, shrinkage, stage_fit
+from .examples import FinishedSlice, TrainingExample
+
+FEWEST_SLICES = 4
+FEWEST_OUTLINES = 20
+_FOLDS = 3
+_CHECKED = 60  # outlines of each fold
+_EPOCHS = 5
+_RATE = 0.005
+_EXTENT_EPOCHS = 6
+_EXTENT_RATE = 0.002
+
+
+def train_curve_model(
+    cases: Sequence[tuple[sitk.Image, sitk.Image]],
+    kind: str = "learned",
+    *,
+    axis: int | None = None,
+    outlines: int = 600,
+    start: CurveModel | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> CurveModel | HistogramModel:
+    """Learn from pairs of an image and its finished label image. See docs/curves-api.md."""
+    if kind not in ("learned", "paper"):
+        raise InputError(f'The kind of model must be "learned" or "paper", not {kind!r}.')
+    if not cases:
+        raise InputError("Training needs at least one segmented case.")
+    if outlines < FEWEST_OUTLINES:
+        raise InputError(f"Training needs at least {FEWEST_OUTLINES} simulated outlines.")
+    limits.require_at_most(outlines, limits.TRAINING_OUTLINES, "simulated outlines")
+    finished = []
+    for number, (image, label) in enumerate(cases, 1):
+        progress(0, f"Reading case {number}")
+        require_image(image)
+        finished.append(examples.finished_slices(image, label, axis))
+        if not finished[-1]:
+            raise InputError(f"Case {number} has no contour of {examples.SMALLEST} pixels or more.")
+    if kind == "paper":
+        return _learn_histograms(cases, finished)
+
+    groups, left_out = _groups(finished)
+    first = start or default_model()
+    rng = np.random.default_rng(seed)
+    folds: list[list[TrainingExample]] = [[] for _ in range(min(_FOLDS, len(groups)))]
+    for number in range(max(outlines, len(groups))):
+        progress(0.05 * number / max(outlines, len(groups)), "Simulating rough outlines")
+        group = number % len(groups)
+        folds[group % len(folds)].append(examples.draw(groups[group], rng))
+    return _fit_and_check(first, folds, left_out, seed, part(progress, 0.05, 1))
+
+
+def _fit_and_check(
+    start: CurveModel,
+    folds: list[list[TrainingExample]],
+    left_out: str,
+    seed: int,
+    progress: Progress,
+) -> CurveModel:
+    def during(first: float, last: float, number: int) -> Progress:
+        return part(part(progress, first, last), number / len(folds), (number + 1) / len(folds))
+
+    models, errors = [], np.zeros(len(shrinkage.SHARES))
+    for number, fold in enumerate(folds):
+        rest = [example for other in folds if other is not fold for example in other]
+        report = during(0, 0.62, number)
+        models.append(_adapt(start, rest, seed, part(report, 0, 0.8)))
+        errors += shrinkage.errors(start, models[-1], fold[:_CHECKED], part(report, 0.8, 1))
+    share, trials = shrinkage.SHARES[errors.argmin()], []
+    for number, (fold, model) in enumerate(zip(folds, models, strict=True)):
+        kept = shrinkage.part_way(start, model, share)
+        trials.append(calibration.try_out(kept, fold[:_CHECKED], seed, during(0.62, 0.75, number)))
+    everything = [example for fold in folds for example in fold]
+    return replace(
+        shrinkage.part_way(start, _adapt(start, everything, seed, part(progress, 0.75, 1)), share),
+        widening=calibration.widening_for([trial for fold in trials for trial in fold]),
+        validation=calibration.validate(trials, left_out),
+    )
+
+
+def _adapt(
+    start: CurveModel, drawn: Sequence[TrainingExample], seed: int, progress: Progress
+) -> CurveModel:
+    grids = []
+    for number, example in enumerate(drawn):
+        progress(0.05 * number / len(drawn), "Reading the examples")
+        grids.append(extent_fit.lesson(example))
+    first, second = part(progress, 0.05, 0.3), part(progress, 0.3, 1)
+    extent_net = extent_fit.fit_extent_net(
+        grids, start.extent_net, epochs=_EXTENT_EPOCHS, rate=_EXTENT_RATE, seed=seed, progress=first
+    )
+    stages = stage_fit.fit_stages(
+        drawn,
+        start.stages,
+        epochs=_EPOCHS,
+        rate=_RATE,
+        use_placement=True,
+        seed=seed,
+        progress=second,
+    )
+    return CurveModel(extent_net, stages)
+
+
+def _groups(finished: list[list[FinishedSlice]]) -> tuple[list[list[FinishedSlice]], str]:
+    """What is left out together: a case or, with only one, a block of adjacent slices."""
+    if len(finished) > 1:
+        return finished, "cases"
+    indices = sorted({answer.index for answer in finished[0]})
+    if len(indices) < FEWEST_SLICES:
+        raise InputError(
+            f"Learning from one case needs {FEWEST_SLICES} finished slices; it has {len(indices)}."
+        )
+    blocks = np.array_split(indices, _FOLDS)
+    return [[answer for answer in finished[0] if answer.index in b] for b in blocks], "slices"
+
+
+def _learn_histograms(
+    cases: Sequence[tuple[sitk.Image, sitk.Image]], finished: list[list[FinishedSlice]]
+) -> HistogramModel:
+    inside, outside = [], []
+    for (image, label), answers in zip(cases, finished, strict=True):
+        stack = answers[0].stack
+        labels, corner = labelled_block(image, label)
+        first, window = stack.locate_block(labels, corner)
+        for index in {answer.index for answer in answers}:
+            mask = np.zeros(stack.whole.shape, bool)
+            mask[window.box] = stack.arrange(labels)[index - first] != 0
+            pixels = stack.read(index, stack.whole)
+            inside.append(pixels[mask])
+            outside.append(pixels[~mask])
+    return HistogramModel.learn(np.concatenate(inside), np.concatenate(outside))

@@ -1,0 +1,5 @@
+"""Transforms from fixed to moving space."""
+
+from .reading import read_registration, read_transform
+
+__all__ = ["read_registration", "read_transform"]

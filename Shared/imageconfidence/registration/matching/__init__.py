@@ -1,0 +1,1 @@
+"""Measuring the misalignment that a transform leaves."""

@@ -1,0 +1,1 @@
+"""Two images and a transform, brought onto one grid."""

@@ -1,0 +1,120 @@
+"""Values on regular lattices over the working grid.
+
+Node i of a lattice with step s lies at the centre of pixels i*s to (i+1)*s - 1. Arrays hold their
+channels first and their spatial axes last, in (x, y[, z]) order.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import ndimage
+
+POINTS_PER_BATCH = 2500
+
+
+def lattice_shape(shape: Sequence[int], step: int) -> tuple[int, ...]:
+    return tuple(-(-size // step) for size in shape)
+
+
+def nodes(shape: Sequence[int], step: float) -> np.ndarray:
+    """Pixel coordinates of a lattice's nodes, shaped (d, *shape)."""
+    return (np.indices(shape) + 0.5) * step - 0.5
+
+
+def rows(values: np.ndarray) -> np.ndarray:
+    """(channels, *shape) as (nodes, channels)."""
+    return values.reshape(len(values), -1).T
+
+
+def along_axes(values: np.ndarray, matrices: Sequence[np.ndarray]) -> np.ndarray:
+    """Apply one (new, old) matrix to each spatial axis."""
+    values = values @ matrices[-1].T
+    for back, matrix in enumerate(matrices[-2::-1], start=2):
+        before, after = values.shape[:-back], values.shape[1 - back :]
+        values = matrix @ values.reshape(*before, matrix.shape[1], -1)
+        values = values.reshape(*before, len(matrix), *after)
+    return values
+
+
+def resize(values: np.ndarray, step: int, new_step: int, new_shape: Sequence[int]) -> np.ndarray:
+    """Cubic interpolation onto another lattice, continued linearly past the ends."""
+    old_shape = values.shape[-len(new_shape) :]
+    sizes = zip(old_shape, new_shape, strict=True)
+    matrices = [_cubic_matrix(old, new, new_step / step) for old, new in sizes]
+    return along_axes(values.astype(np.float32), matrices)
+
+
+@lru_cache(maxsize=256)
+def _cubic_matrix(old: int, new: int, ratio: float) -> np.ndarray:
+    if old == 1:
+        return np.ones((new, 1), np.float32)
+    positions = (np.arange(new) + 0.5) * ratio - 0.5
+    ghosts = int(np.ceil(max(positions[-1] - old, 0))) + 3
+    extended = np.pad(np.eye(old), ((ghosts, ghosts), (0, 0)), "reflect", reflect_type="odd")
+    weights = _catmull_rom(positions[:, None] - np.arange(-ghosts, old + ghosts))
+    return (weights @ extended).astype(np.float32)
+
+
+def blur(values: np.ndarray, sigma: float, dimension: int) -> np.ndarray:
+    """Gaussian-weighted sums, in which a node's own weight is one."""
+    matrices = [_gaussian_matrix(size, sigma) for size in values.shape[-dimension:]]
+    return along_axes(values, matrices)
+
+
+@lru_cache(maxsize=256)
+def _gaussian_matrix(size: int, sigma: float) -> np.ndarray:
+    distance = (np.arange(size)[:, None] - np.arange(size)) / sigma
+    return (np.exp(-0.5 * np.minimum(distance**2, 36)) * (distance**2 < 36)).astype(np.float32)
+
+
+def pool(values: np.ndarray, step: int) -> np.ndarray:
+    """The mean over each cell of a coarser lattice; the last cells may be partial."""
+    if step == 1:
+        return values
+    matrices = []
+    for size in values.shape:
+        member = np.arange(size) // step == np.arange(-(-size // step))[:, None]
+        matrices.append((member / member.sum(axis=1, keepdims=True)).astype(np.float32))
+    return along_axes(values.astype(np.float32), matrices)
+
+
+def sample(values: np.ndarray, step: int, pixels: np.ndarray) -> np.ndarray:
+    """(channels, *shape) interpolated linearly at (n, d) pixel positions, as (n, channels)."""
+    where = (pixels.T + 0.5) / step - 0.5
+    channels = [ndimage.map_coordinates(v, where, float, order=1, mode="nearest") for v in values]
+    return np.stack(channels, axis=1)
+
+
+def sample_cubic(values: np.ndarray, step: int, pixels: np.ndarray) -> np.ndarray:
+    """As `sample`, but agreeing with `resize`."""
+    shape, d = np.array(values.shape[1:]), pixels.shape[1]
+    padded = np.pad(values, [(0, 0)] + [(3, 3)] * d, "reflect", reflect_type="odd")
+    where = np.clip((pixels + 0.5) / step - 0.5, -1.5, shape + 0.5) + 3
+    taps = np.floor(where).astype(int)[..., None] + np.arange(-1, 3)
+    weights = _catmull_rom(where[..., None] - taps)
+    starts = taps[..., 0].T
+    around = sliding_window_view(padded, (4,) * d, tuple(range(1, d + 1)))[(slice(None), *starts)]
+    for axis in reversed(range(d)):
+        around = np.einsum("cn...k,nk->cn...", around, weights[:, axis])
+    return around.T
+
+
+def _catmull_rom(distance: np.ndarray) -> np.ndarray:
+    t = np.abs(distance)
+    near, far = (1.5 * t - 2.5) * t * t + 1, ((2.5 - 0.5 * t) * t - 4) * t + 2
+    return np.where(t < 1, near, np.where(t < 2, far, 0))
+
+
+def batches(points: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
+    """Runs of rows, short enough to answer between two progress calls, and the share done."""
+    for start in range(0, max(len(points), 1), POINTS_PER_BATCH):
+        yield start / max(len(points), 1), points[start : start + POINTS_PER_BATCH]
+
+
+def gradients(values: np.ndarray) -> list[np.ndarray]:
+    return [
+        np.gradient(values, axis=axis) if size > 1 else np.zeros_like(values)
+        for axis, size in enumerate(values.shape)
+    ]

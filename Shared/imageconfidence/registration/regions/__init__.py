@@ -1,0 +1,1 @@
+"""Confidence regions: their shapes, statuses and table rows."""

@@ -1,0 +1,12 @@
+"""Why a point has no region, in the words that tables show."""
+
+OK = "ok"
+UNRELIABLE_PAIR = "unreliable pair"
+UNRELIABLE_HERE = "locally unreliable"
+OUTSIDE_FIXED = "outside the fixed image"
+OUTSIDE_MOVING = "outside the moving image"
+OUTSIDE_DOMAIN = "outside the transform's domain"
+OUTSIDE_MASK = "outside the mask"
+FOLDING = "folding"
+NOT_INVERTIBLE = "no inverse"
+UNSET = "no position"

@@ -1,0 +1,1 @@
+"""The default method: regions from the measured misalignment."""

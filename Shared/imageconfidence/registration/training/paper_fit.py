@@ -1,0 +1,59 @@
+"""The paper's training phase: Gaussians of similar points, regressed on their similarity."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...errors import InputError
+from ..paper import PaperModel, PaperSettings
+from ..regions.ellipsoids import principal_axes
+
+KERNEL_PENALTY = 0.1
+MOST_CENTRES = 500
+
+
+def fit_paper(similarities: np.ndarray, errors: np.ndarray, settings: PaperSettings) -> PaperModel:
+    """The training phase, from (n, measures) similarities and (n, d) errors in millimetres."""
+    count, d = errors.shape
+    if count <= d + 1:
+        raise InputError(f"The paper's method needs more than {d + 1} points with a known error.")
+    bandwidths = similarities.var(axis=0) + 1e-30
+    model = PaperModel(d, settings, bandwidths, similarities[:0], np.empty(0), 0.0, count)
+    scores = model.normalise(similarities)
+    groups = _close_groups(scores, settings.closeness, smallest=d + 2)
+    centres = np.array([scores[group].mean(axis=0) for group in groups])
+    targets = np.array([_estimate(errors[group], settings.covariance) for group in groups])
+    # A larger group gives a better estimate, so it counts for more.
+    weights = np.array([len(group) for group in groups]) * len(groups) / count
+    if settings.regression == "kernel":
+        model = replace(model, centres=centres)
+        kernel = model.basis(centres)[:, 1:] + np.diag(KERNEL_PENALTY / weights)
+        mean = np.average(targets, axis=0, weights=weights)
+        coefficients = np.vstack([mean, np.linalg.solve(kernel, targets - mean)])
+    else:
+        roots = np.sqrt(weights)[:, None]
+        coefficients = np.linalg.lstsq(roots * model.basis(centres), roots * targets, 1e-6)[0]
+    variances = targets if settings.covariance == "isotropic" else targets[:, d : 2 * d]
+    return replace(model, coefficients=coefficients, least_variance=float(variances.min()) + 1e-6)
+
+
+def _close_groups(scores: np.ndarray, closeness: float, smallest: int) -> Sequence[np.ndarray]:
+    """Disjoint sets, each within `closeness` of its first member, and large enough to estimate."""
+    groups, left = [], np.arange(len(scores))
+    while left.size:
+        close = np.linalg.norm(scores[left] - scores[left[0]], axis=1) < closeness
+        groups.append(left[close])
+        left = left[~close]
+    groups = sorted((group for group in groups if len(group) >= smallest), key=len, reverse=True)
+    return groups[:MOST_CENTRES] or [np.arange(len(scores))]
+
+
+def _estimate(errors: np.ndarray, covariance: str) -> np.ndarray:
+    """A group's maximum-likelihood parameters."""
+    if covariance == "isotropic":
+        return np.array([np.mean(errors**2)])
+    deviations, directions = (part[0] for part in principal_axes(np.cov(errors.T, ddof=0)[None]))
+    # An eigenvector has no sign, so regress a matrix whose eigenvectors they are, in order.
+    orientation = (directions * np.arange(len(directions))) @ directions.T
+    return np.concatenate([errors.mean(axis=0), deviations**2, orientation.ravel()])

@@ -1,0 +1,1 @@
+"""The measurements in the manual. Run each from the repository root, with `python -m`."""

@@ -1,0 +1,1 @@
+"""Accuracy and speed of curve sampling."""

@@ -1,0 +1,1 @@
+"""What makes the shipped models. Run each from the repository root, with `python -m`."""

@@ -1,0 +1,1 @@
+"""The shipped curve model and its training data."""

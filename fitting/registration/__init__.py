@@ -1,0 +1,1 @@
+"""The shipped registration models and their training data."""
