@@ -1,16 +1,21 @@
 """The paper's training and testing phases, on errors drawn from known Gaussians."""
 
+import json
+
 import numpy as np
 import pytest
 import SimpleITK as sitk
 from scipy import stats
 
-from imageconfidence import InputError, match_pair
+from imageconfidence import InputError, match_pair, predict_error
+from imageconfidence.registration.models import load_model, save_model
 from imageconfidence.registration.pair.resampling import prepare_pair
 from imageconfidence.registration.paper import PaperSettings
 from imageconfidence.registration.paper.features import MEASURES, Similarities
 from imageconfidence.registration.regions.ellipsoids import mahalanobis
 from imageconfidence.registration.training.paper_fit import fit_paper
+
+from ..examples import STORED
 
 
 def drawn(d, rng, stretch, mean):
@@ -75,3 +80,15 @@ def test_the_shipped_model_gives_circles_and_a_variance_map(case, request):
 def test_unknown_settings_are_refused():
     with pytest.raises(InputError, match="not sift"):
         PaperSettings(measures=("sift",))
+
+
+@pytest.mark.parametrize("name", ["patch", "harris_k", "harris_sigma", "kernel_width"])
+def test_a_model_runs_with_the_constants_in_its_file(flat, tmp_path, name):
+    path = tmp_path / "model.json"
+    save_model(load_model(STORED / "registration-paper-model.json"), path)
+    pair = flat.fixed, flat.moving, flat.transform, flat.points
+    before, document = predict_error(*pair, model=path), json.loads(path.read_bytes())
+    content = document["model"]
+    (content if name in content else content["constants"])[name] *= 2
+    path.write_text(json.dumps(document))
+    assert not np.allclose(predict_error(*pair, model=path).radii(), before.radii())

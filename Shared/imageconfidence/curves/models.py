@@ -1,13 +1,13 @@
 """Loading a curve model of either kind."""
 
 from pathlib import Path
-from typing import Any
 
-from ..files.models import read_model
-from .learned.model import CurveModel
-from .paper.histograms import HistogramModel
+from ..files.models import ModelKind, read_model
+from .learned.model import LEARNED, CurveModel
+from .paper.histograms import HISTOGRAMS, HistogramModel
 
 
 def load_curve_model(path: str | Path) -> CurveModel | HistogramModel:
-    builders: dict[str, Any] = {kind.KIND: kind.from_json for kind in (CurveModel, HistogramModel)}
-    return read_model(path, builders)
+    """A model of either kind, saved by this or an earlier version."""
+    kinds: list[ModelKind[CurveModel | HistogramModel]] = [LEARNED, HISTOGRAMS]
+    return read_model(path, *kinds)

@@ -1,9 +1,10 @@
-"""The JSON envelope that every model is stored in."""
+"""The JSON envelope that every model is stored in, and the migration of older ones."""
 
 import json
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -12,13 +13,34 @@ from ..errors import InputError
 from .atomic import atomic_path
 
 FORMAT = "imageconfidence-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHIPPED = Path(__file__).resolve().parents[1] / "models"
 
-Model = TypeVar("Model")
+Model = TypeVar("Model", covariant=True)
+Content = dict[str, Any]  # a model as JSON holds it
 
 
-def write_model(path: str | Path, kind: str, content: dict, overwrite: bool = False) -> None:
+@dataclass(frozen=True)
+class ModelKind(Generic[Model]):
+    """How one kind of model is read.
+
+    `migrations[n]` turns content of format version n into that of n + 1, where the two differ.
+    It spells out the old version's numbers, as today's constants may have been tuned since.
+    Either function refuses bad content with a LookupError, TypeError or ValueError.
+    """
+
+    name: str
+    build: Callable[[Content], Model]
+    migrations: Mapping[int, Callable[[Content], Content]] = field(default_factory=dict)
+
+    def read(self, content: Content, version: int) -> Model:
+        for step in range(version, FORMAT_VERSION):
+            if step in self.migrations:
+                content = self.migrations[step](content)
+        return self.build(content)
+
+
+def write_model(path: str | Path, kind: str, content: Content, overwrite: bool = False) -> None:
     document = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
@@ -30,23 +52,21 @@ def write_model(path: str | Path, kind: str, content: dict, overwrite: bool = Fa
         scratch.write_text(json.dumps(document, allow_nan=False) + "\n", encoding="utf-8")
 
 
-def read_model(path: str | Path, builders: Mapping[str, Callable[[Any], Model]]) -> Model:
-    """Build a model with the builder for its kind.
-
-    A builder validates by raising KeyError, IndexError, TypeError or ValueError.
-    """
+def read_model(path: str | Path, *kinds: ModelKind[Model]) -> Model:
+    """A model of one of these kinds, from any format version up to the present one."""
     path = Path(path)
     try:
         limits.require_at_most(path.stat().st_size, limits.MODEL_BYTES, f"bytes in {path.name}")
         document = json.loads(path.read_bytes(), parse_constant=_not_a_number)
-        if document["format"] != FORMAT:
+        version, named = document["format_version"], {kind.name: kind for kind in kinds}
+        if document["format"] != FORMAT or version < 1:
             raise ValueError
-        if document["format_version"] > FORMAT_VERSION:
+        if version > FORMAT_VERSION:
             raise InputError(f"{path.name} is from a newer ImageConfidence; update to open it.")
-        if document["kind"] not in builders:
-            wanted = " or ".join(builders)
+        if document["kind"] not in named:
+            wanted = " or ".join(named)
             raise InputError(f"{path.name} is a {document['kind']} model, not a {wanted} model.")
-        return builders[document["kind"]](document["model"])
+        return named[document["kind"]].read(document["model"], version)
     except InputError:
         raise
     except OSError as error:

@@ -1,35 +1,36 @@
 """Saving and loading registration models, and the ones that ship."""
 
 import json
-from collections.abc import Callable
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
-from ..files.models import SHIPPED, read_model, write_model
+from ..files.models import SHIPPED, ModelKind, read_model, write_model
 from .paper import PaperModel
+from .paper.model import paper_from_version_1
 from .residual.model import ResidualModel
 
 Model = ResidualModel | PaperModel
 METHODS = ("residual", "paper")
 
-_BUILDERS: dict[str, Callable[[Any], Model]] = {
-    "registration-residual": ResidualModel.from_json,
-    "registration-paper": PaperModel.from_json,
-}
+_KINDS: tuple[ModelKind[Model], ...] = (
+    ModelKind("registration-residual", ResidualModel.from_json),
+    ModelKind("registration-paper", PaperModel.from_json, {1: paper_from_version_1}),
+)
 
 
 def save_model(model: Model, path: str | Path, overwrite: bool = False) -> None:
+    """Write a model as JSON, whole or not at all."""
     content = json.loads(json.dumps(asdict(model), default=np.ndarray.tolist))
     write_model(path, f"registration-{model.method}", content, overwrite)
 
 
 def load_model(path: str | Path) -> Model:
-    return read_model(path, _BUILDERS)
+    """A model of either method, saved by this or an earlier version."""
+    return read_model(path, *_KINDS)
 
 
 def shipped_path(method: str, dimension: int) -> Path:

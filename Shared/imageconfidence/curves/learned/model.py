@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...files.models import SHIPPED, checked_array, read_model, write_model
+from ...files.models import SHIPPED, ModelKind, checked_array, read_model, write_model
 from . import network, prior, unet
 from .network import Weights
 from .stages import SCALE_FEATURES, Stage
@@ -37,8 +37,6 @@ class Validation:
 
 @dataclass(frozen=True)
 class CurveModel:
-    KIND = "curve"
-
     extent_net: Weights
     stages: tuple[Stage, ...]
     widening: float = 1.0  # of the posterior about its mean, which calibrates the bands
@@ -62,7 +60,7 @@ class CurveModel:
             "stages": stages,
             "scout": {name: _short(values) for name, values in self.extent_net.items()},
         }
-        write_model(path, self.KIND, content, overwrite)
+        write_model(path, LEARNED.name, content, overwrite)
 
     @classmethod
     def from_json(cls, content: Any) -> "CurveModel":
@@ -92,6 +90,9 @@ def _array(values: Any, shape: tuple[int, ...], largest: float = 1e3) -> np.ndar
     return checked_array(values, shape, largest=largest).astype(np.float32)
 
 
+LEARNED = ModelKind("curve", CurveModel.from_json)
+
+
 @cache
 def default_model() -> CurveModel:
-    return read_model(DEFAULT_PATH, {CurveModel.KIND: CurveModel.from_json})
+    return read_model(DEFAULT_PATH, LEARNED)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from ...files.models import write_model
+from ...files.models import ModelKind, write_model
 
 BINS = 96
 _FLOOR = 1e-3  # of an even histogram, so that an unseen intensity is unlikely and not impossible
@@ -15,7 +15,6 @@ _FLOOR = 1e-3  # of an even histogram, so that an unseen intensity is unlikely a
 
 @dataclass(frozen=True)
 class HistogramModel:
-    KIND = "curve-histograms"
     validation = None
 
     intensities: np.ndarray  # bin centres
@@ -43,7 +42,7 @@ class HistogramModel:
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
         content = {name: values.tolist() for name, values in vars(self).items()}
-        write_model(path, self.KIND, content, overwrite)
+        write_model(path, HISTOGRAMS.name, content, overwrite)
 
     @classmethod
     def from_json(cls, content: Any) -> "HistogramModel":
@@ -52,3 +51,6 @@ class HistogramModel:
         if table.ndim != 2 or table.shape[1] < 2 or not usable or (np.diff(table[0]) <= 0).any():
             raise ValueError("not two histograms")
         return cls(*table)
+
+
+HISTOGRAMS = ModelKind("curve-histograms", HistogramModel.from_json)

@@ -1,5 +1,6 @@
 """The method of Allison, Watanabe and Avasarala: regress the error's Gaussian on similarity."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
@@ -8,15 +9,14 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from ...errors import InputError
-from ...files.models import checked_array, checked_dimension
+from ...files.models import Content, checked_array, checked_dimension
 from ...progress import Progress
 from ..pair.registered import RegisteredPair
 from ..regions.ellipsoids import gaussian_radius, student_radius
-from .features import MEASURES, Similarities
+from .features import MEASURES, MeasureConstants, Similarities
 
 REGRESSIONS = ("linear", "polynomial", "kernel")
 COVARIANCES = ("isotropic", "full")
-KERNEL_WIDTH = 0.25
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,8 @@ class PaperModel:
 
     dimension: int
     settings: PaperSettings
+    constants: MeasureConstants
+    kernel_width: float  # in normalised similarity
     bandwidths: np.ndarray  # per measure
     centres: np.ndarray  # of the kernels; none unless the regression is "kernel"
     coefficients: np.ndarray  # (basis functions, Gaussian parameters)
@@ -59,7 +61,8 @@ class PaperModel:
     method = "paper"
 
     def predictor(self, pair: RegisteredPair, progress: Progress) -> "PaperPredictor":
-        return PaperPredictor(self, Similarities(pair, self.settings.measures, progress), pair)
+        similarities = Similarities(pair, self.settings.measures, progress, self.constants)
+        return PaperPredictor(self, similarities, pair)
 
     def normalise(self, similarities: np.ndarray) -> np.ndarray:
         return np.exp(-(similarities**2) / (2 * self.bandwidths))
@@ -68,7 +71,7 @@ class PaperModel:
         ones = np.ones((len(scores), 1))
         if self.settings.regression == "kernel":
             distances = cdist(scores, self.centres, "sqeuclidean")
-            return np.hstack([ones, np.exp(-distances / (2 * KERNEL_WIDTH**2))])
+            return np.hstack([ones, np.exp(-distances / (2 * self.kernel_width**2))])
         terms = np.hstack([ones, scores])
         if self.settings.regression == "linear":
             return terms
@@ -92,7 +95,7 @@ class PaperModel:
         return student_radius(level, d, self.observations - d)
 
     @classmethod
-    def from_json(cls, content: dict) -> "PaperModel":
+    def from_json(cls, content: Content) -> "PaperModel":
         stored = content["settings"]
         try:
             settings = PaperSettings(**{**stored, "measures": tuple(stored["measures"])})
@@ -100,9 +103,17 @@ class PaperModel:
             raise ValueError from error
         d, count = checked_dimension(content["dimension"]), len(settings.measures)
         centres = np.reshape(content["centres"], (-1, count))
+        patch, harris_k, harris_sigma = checked_array(
+            [content["constants"][name] for name in ("patch", "harris_k", "harris_sigma")],
+            (3,),
+            positive=True,
+            largest=100,
+        ).tolist()
         model = cls(
             d,
             settings,
+            MeasureConstants(math.ceil(patch), harris_k, harris_sigma),
+            float(checked_array(content["kernel_width"], (), positive=True)),
             checked_array(content["bandwidths"], (count,), positive=True),
             checked_array(centres, centres.shape),
             np.empty(0),
@@ -113,6 +124,12 @@ class PaperModel:
         parameters = 1 if settings.covariance == "isotropic" else d * (d + 2)
         shape = (model.basis(np.zeros((1, count))).shape[1], parameters)
         return replace(model, coefficients=checked_array(content["coefficients"], shape))
+
+
+def paper_from_version_1(content: Content) -> Content:
+    harris_k = {2: 0.04, 3: 0.005}[content["dimension"]]
+    constants = {"patch": 11, "harris_k": harris_k, "harris_sigma": 1.5}
+    return {**content, "constants": constants, "kernel_width": 0.25}
 
 
 class PaperPredictor:

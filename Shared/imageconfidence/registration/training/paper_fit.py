@@ -7,8 +7,10 @@ import numpy as np
 
 from ...errors import InputError
 from ..paper import PaperModel, PaperSettings
+from ..paper.features import MeasureConstants
 from ..regions.ellipsoids import principal_axes
 
+KERNEL_WIDTH = 0.25
 KERNEL_PENALTY = 0.1
 MOST_CENTRES = 500
 
@@ -19,7 +21,10 @@ def fit_paper(similarities: np.ndarray, errors: np.ndarray, settings: PaperSetti
     if count <= d + 1:
         raise InputError(f"The paper's method needs more than {d + 1} points with a known error.")
     bandwidths = similarities.var(axis=0) + 1e-30
-    model = PaperModel(d, settings, bandwidths, similarities[:0], np.empty(0), 0.0, count)
+    constants = MeasureConstants.usual(d)
+    model = PaperModel(
+        d, settings, constants, KERNEL_WIDTH, bandwidths, similarities[:0], np.empty(0), 0.0, count
+    )
     scores = model.normalise(similarities)
     groups = _close_groups(scores, settings.closeness, smallest=d + 2)
     centres = np.array([scores[group].mean(axis=0) for group in groups])
