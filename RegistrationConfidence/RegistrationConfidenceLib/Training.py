@@ -19,6 +19,7 @@ from imageconfidence.registration.training import (
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Messages import tr as _
 from ImageConfidenceLib.Outputs.Plots import Plot, reliabilityPlot
+from ImageConfidenceLib.Packages import ensureScikitLearn
 from ImageConfidenceLib.Worker import Job
 
 from .Matching import ScenePair, readPair
@@ -47,6 +48,7 @@ def trainingJob(
     require_writable(path, overwrite)
     pairs = [readPair(*case[:3]) for case in cases]
     landmarks = [_landmarks(case) for case in cases if byLandmarks]
+    ensureScikitLearn()
 
     def job(progress: Progress, preview: Any) -> Any:
         reading = part(progress, 0, 0.02)

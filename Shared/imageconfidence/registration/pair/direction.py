@@ -48,8 +48,8 @@ def _shared_information(
 
 def mutual_information(first: np.ndarray, second: np.ndarray) -> float:
     """In nats, between values in 0..1, less what chance alone gives."""
-    bins = [np.clip(values * BINS, 0, BINS - 1).astype(int) for values in (first, second)]
-    counts = np.bincount(bins[0] * BINS + bins[1], minlength=BINS**2).reshape(BINS, BINS)
+    scaled = [np.clip(values * BINS, 0, BINS) for values in (first, second)]
+    counts, _ = np.histogramdd(scaled, BINS, [(0, BINS)] * 2)
     joint = counts / max(len(first), 1)
     apart = special.entr(joint.sum(axis=0)).sum() + special.entr(joint.sum(axis=1)).sum()
     chance = (BINS - 1) ** 2 / (2 * max(len(first), 1))

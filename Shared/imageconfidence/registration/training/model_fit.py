@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...errors import InputError
+from ...folds import folds_of
 from ...progress import Progress, silent
 from ..models import Model, shipped_model
 from ..paper import PaperModel, PaperSettings
@@ -15,7 +16,7 @@ from ..regions.tables import Row, number
 from ..residual.model import ResidualModel
 from .observations import Observation
 from .paper_fit import fit_paper
-from .residual_fit import fit_regions, folds_of
+from .residual_fit import fit_regions
 
 REPORTED_LEVELS = (0.8, 0.85, 0.9, 0.95, 0.99)
 AT_95 = REPORTED_LEVELS.index(0.95)

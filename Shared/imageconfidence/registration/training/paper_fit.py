@@ -17,6 +17,9 @@ MOST_CENTRES = 500
 
 def fit_paper(similarities: np.ndarray, errors: np.ndarray, settings: PaperSettings) -> PaperModel:
     """The training phase, from (n, measures) similarities and (n, d) errors in millimetres."""
+    from sklearn.kernel_ridge import KernelRidge
+    from sklearn.linear_model import LinearRegression
+
     count, d = errors.shape
     if count <= d + 1:
         raise InputError(f"The paper's method needs more than {d + 1} points with a known error.")
@@ -32,13 +35,12 @@ def fit_paper(similarities: np.ndarray, errors: np.ndarray, settings: PaperSetti
     # A larger group gives a better estimate, so it counts for more.
     weights = np.array([len(group) for group in groups]) * len(groups) / count
     if settings.regression == "kernel":
-        model = replace(model, centres=centres)
-        kernel = model.basis(centres)[:, 1:] + np.diag(KERNEL_PENALTY / weights)
-        mean = np.average(targets, axis=0, weights=weights)
-        coefficients = np.vstack([mean, np.linalg.solve(kernel, targets - mean)])
+        model, mean = replace(model, centres=centres), np.average(targets, axis=0, weights=weights)
+        ridge = KernelRidge(KERNEL_PENALTY, kernel="rbf", gamma=1 / (2 * KERNEL_WIDTH**2))
+        coefficients = np.vstack([mean, ridge.fit(centres, targets - mean, weights).dual_coef_])
     else:
-        roots = np.sqrt(weights)[:, None]
-        coefficients = np.linalg.lstsq(roots * model.basis(centres), roots * targets, 1e-6)[0]
+        linear = LinearRegression(fit_intercept=False)
+        coefficients = linear.fit(model.basis(centres), targets, weights).coef_.T
     variances = targets if settings.covariance == "isotropic" else targets[:, d : 2 * d]
     return replace(model, coefficients=coefficients, least_variance=float(variances.min()) + 1e-6)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import optimize, special
 
+from ...folds import folds_of
 from ...progress import Progress, silent
 from ..matching.evidence import CANDIDATES, FEATURES, PAIR_FEATURES, PointEvidence
 from ..regions.ellipsoids import gaussian_radius, mahalanobis
@@ -16,7 +17,6 @@ GATE_PENALTY = 0.5
 SCALE_PENALTY = 1.0
 FAILURE_PENALTY = 1.0
 SIZE_QUANTILE = 0.85
-FOLDS = 5
 PAIRS_FOR_OWN_RADII = 30
 NO_ALLOWANCE = np.array([1.0, 1e-3])
 
@@ -42,11 +42,6 @@ class Example:
         """The Mahalanobis distance of the truth from each region's centre."""
         offsets, covariances = model.regions(self.evidence, self.grain)
         return mahalanobis(self.offsets - offsets, covariances)
-
-
-def folds_of(groups: Sequence[int]) -> np.ndarray:
-    """Each pair's fold. A group is never split."""
-    return np.unique(groups, return_inverse=True)[1] % FOLDS
 
 
 def untrained(examples: Sequence[Example]) -> ResidualModel:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from ... import limits
 from ...errors import InputError
+from ...folds import FOLDS
 from ...images import require_image
 from ...parallel import run_each
 from ...progress import Progress, part, silent
@@ -25,7 +26,6 @@ from ..registrars import REGISTRATIONS, register_rigid
 from ..simulation import Protocol, misalign
 from .model_fit import Training, fit_model
 from .observations import Observation, observe, observe_simulated
-from .residual_fit import FOLDS
 
 Register = Callable[..., Transform]  # (fixed, moving) to a transform
 
