@@ -1,6 +1,5 @@
 """The error at the points, worked out in advance so that the main thread only has to copy it."""
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -73,15 +72,6 @@ def prepareLandmarkFit(
     return _displayData(name, report, query.points, query, 1.0, [], {**record, **query.record})
 
 
-def verdictNames() -> dict[str, str]:
-    return {
-        "pass": _("pass"),
-        "doubtful": _("doubtful"),
-        "fail": _("fail"),
-        "unknown": _("unknown"),
-    }
-
-
 def _displayData(
     name: str,
     report: Any,
@@ -98,20 +88,8 @@ def _displayData(
     offsets = np.where(report.has_region(level)[:, None], toRas(report.offsets), np.nan)
     table |= {f"Offset {axis}": v.round(2) for axis, v in zip(POSITION, offsets.T, strict=True)}
     table |= _positionColumns(report.points)
-    counts = Counter(row["verdict"] for row in rows)
-    tally = ", ".join(f"{counts[v]} {word}" for v, word in verdictNames().items() if counts[v])
-    grades = {"strong": _("strong"), "weak": _("weak"), "unreliable": _("unreliable")}
-    summary = [
-        _("At {percent:g}% confidence and {tolerance:g} mm tolerance: {tally}.").format(
-            percent=100 * level, tolerance=tolerance, tally=tally or _("no points")
-        ),
-        _("Evidence: {grade}. {reason}").format(grade=grades[report.grade], reason=report.reason),
-        report.hint,
-        *notes,
-    ]
     landmarks, plot = {}, None
     if (calibration := report.calibration) and query.landmarks:
-        summary.append(calibration.summary(level))
         landmarks = titled(calibration.rows(query.landmarks.labels))
         landmarks |= _positionColumns(query.landmarks.fixed)
         plot = _agreement(calibration)
@@ -123,7 +101,7 @@ def _displayData(
         table,
         landmarks,
         plot,
-        list(filter(None, summary)),
+        [*report.summary(level, tolerance), *notes],
         record,
     )
 

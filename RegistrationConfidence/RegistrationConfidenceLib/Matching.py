@@ -6,6 +6,7 @@ from typing import Any
 
 from imageconfidence.errors import InputError
 from imageconfidence.progress import Progress, part
+from imageconfidence.registration.defaults import METHODS
 from imageconfidence.registration.prediction import match_pair
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Messages import refusal
@@ -17,12 +18,10 @@ from ImageConfidenceLib.Outputs.Records import describe
 
 from .Registration import Registration, asTransform
 
-NAMED_METHODS = ("residual", "paper")
-
 
 @dataclass(frozen=True)
 class MatchSettings:
-    method: str = "residual"  # "residual", "paper", or the path of a trained model
+    method: str = METHODS[0]  # "residual", "paper", or the path of a trained model
     sameSubject: bool = True
 
 
@@ -98,8 +97,8 @@ def matchPair(pair: ScenePair, progress: Progress) -> Matched:
         pair.fixed.image(reading),
         pair.moving.image(reading),
         asTransform(pair.toMoving),
-        method=method if method in NAMED_METHODS else None,
-        model=None if method in NAMED_METHODS else method,
+        method=method if method in METHODS else None,
+        model=None if method in METHODS else method,
         mask=mask.image(reading) if mask else None,
         same_subject=pair.settings.sameSubject,
         progress=part(progress, 0.02, 0.97),

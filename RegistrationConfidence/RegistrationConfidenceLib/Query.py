@@ -7,6 +7,7 @@ import numpy as np
 import slicer
 
 from imageconfidence.errors import InputError
+from imageconfidence.registration.defaults import LEVEL, TOLERANCE
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Messages import tr as _
 from ImageConfidenceLib.Nodes.Markups import Points
@@ -21,8 +22,8 @@ from .Registration import PairedLandmarks, Registration, namedInputs
 @dataclass(frozen=True)
 class QuerySettings:
     space: str = "fixed"  # of the points, or "moving"
-    level: float = 0.95
-    tolerance: float = 5.0  # mm
+    level: float = LEVEL
+    tolerance: float = TOLERANCE  # mm
     mapKind: str = "error"  # or "bound" or "variance"
     landmarksPlaced: str = "automatic"  # or on the "unregistered" or "registered" moving volume
 

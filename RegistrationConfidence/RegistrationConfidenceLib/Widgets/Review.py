@@ -11,7 +11,6 @@ from ImageConfidenceLib.Widgets.Controls import askForNewFile, legend, showChart
 from ImageConfidenceLib.Widgets.ResultTable import ResultTable
 
 from ..Display import ARROW_COLOUR
-from ..DisplayData import verdictNames
 
 TABLES = ("points", "landmarks", "segments", "ranking")  # in the order of the table box
 
@@ -21,8 +20,9 @@ class ReviewSection:
         self.panel, self.ui = panel, panel.ui
         ui = self.ui
         self._rows, self._awaited = ResultTable(ui.table), ""
-        verdicts = [(verdictNames()[verdict], rgb) for verdict, rgb in VERDICT_COLOURS.items()]
-        ui.legendLabel.text = legend([*verdicts, (_("predicted offset"), ARROW_COLOUR)])
+        ui.legendLabel.text = legend(
+            [*VERDICT_COLOURS.items(), (_("predicted offset"), ARROW_COLOUR)]
+        )
         panel.connect(ui.table.clicked, lambda: jumpToRow(self._table(), ui.table.currentRow()))
         panel.connect(ui.tableBox.activated, self.refresh)
         panel.connect(ui.segmentationSelector.nodeActivated, lambda: self.showTable("segments"))

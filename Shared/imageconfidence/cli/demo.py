@@ -11,6 +11,7 @@ from ..files.points import Markup, write_markups
 from ..files.tables import write_csv
 from ..files.volumes import write_image
 from ..progress import Progress, part
+from ..registration.defaults import LEVEL, TOLERANCE
 from .options import OUTPUT, OVERWRITE, SEED, Commands, declare
 from .terminal import progress_bar
 
@@ -25,7 +26,6 @@ INPUTS = (
     "moving-points.csv",
 )
 FILES = (*(f"inputs/{name}" for name in INPUTS), "curves.png", "registration.png")
-LEVEL, TOLERANCE = 0.95, 3.0
 
 
 def add_command(commands: Commands) -> None:

@@ -79,7 +79,8 @@ class Job:
     def _report(self, settings: Namespace) -> None:
         with progress_bar() as progress:
             record = self.run(settings, settings.output, settings.overwrite, progress)
-        print(*record["findings"], *record["warnings"], sep="\n")
+        said = "\n".join(record["findings"])
+        print(said, *(warning for warning in record["warnings"] if warning not in said), sep="\n")
         print(f"The results are in {settings.output}.")
 
 

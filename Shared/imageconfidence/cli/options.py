@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from ..errors import InputError
+from ..registration.defaults import METHODS
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 
@@ -113,7 +114,7 @@ SEED = Option("seed", "the same seed gives the same result", count, 0)
 SPACE = Option("space", "of points in a CSV file that does not say", choices=("LPS", "RAS"))
 SEGMENT = Option("segment", "a segment's name or a label value; may be repeated", str, repeats=True)
 AXIS = Option("axis", "the index axis that slices are stacked along", choices=("0", "1", "2"))
-METHOD = Option("method", "how errors are predicted", choices=("residual", "paper"))
+METHOD = Option("method", "how errors are predicted", choices=METHODS)
 WORKERS = Option("workers", "processes to use (default: one per core, up to 4)", positive_count)
 SCHEDULER = Option("scheduler", "the address of a Dask scheduler to run on instead", str)
 

@@ -14,11 +14,13 @@ from ..files.tables import write_csv
 from ..files.transforms import read_registration
 from ..files.volumes import write_image
 from ..progress import Progress, part
+from ..registration.defaults import LEVEL, TOLERANCE
+from ..registration.verdicts import POINT_COLOURS
 from .jobs import Job, Outcome
 from .options import METHOD, SPACE, Option, amount, flag, level
 
 if TYPE_CHECKING:
-    from ..registration.match import PairMatch
+    from ..registration.match import Landmarks, PairMatch
     from ..registration.report import ErrorReport
 
 SPREAD_POINTS = 200
@@ -85,7 +87,7 @@ def compute(settings: Namespace, progress: Progress) -> Outcome:
     summary = {"grade": report.grade, "points": len(report.points), **summarise(report, **judged)}
     warnings = [report.reason] if report.grade != "strong" else []
     warnings += [report.hint] if report.hint else []
-    return Outcome([summary], _findings(report, summary, **judged), warnings, write)
+    return Outcome([summary], report.summary(**judged), warnings, write)
 
 
 def read_landmarks(settings: Namespace, dimension: int) -> tuple[Markup, Markup] | None:
@@ -101,7 +103,7 @@ def _per_segment(
     match: "PairMatch",
     layers: list[sitk.Image],
     segments: list[Segment],
-    landmarks: Any,
+    landmarks: "Landmarks | None",
     judged: dict[str, Any],
 ) -> list[dict[str, Any]]:
     from ..registration.summaries import summarise_segments
@@ -112,33 +114,14 @@ def _per_segment(
 
 
 def _write_verdicts(path: Path, report: "ErrorReport", rows: list[dict[str, Any]]) -> None:
-    from .pictures.registration import COLOURS
-
     points = Markup(report.points, [row["label"] for row in rows])
     verdicts = np.array([row["verdict"] for row in rows])
     lists = [
         (verdict.capitalize(), points.select(np.flatnonzero(verdicts == verdict)), colour)
-        for verdict, colour in COLOURS.items()
+        for verdict, colour in POINT_COLOURS.items()
         if verdict in verdicts
     ]
     write_markups(path, lists)
-
-
-def _findings(
-    report: "ErrorReport", summary: dict[str, Any], level: float, tolerance: float
-) -> list[str]:
-    findings = [f"The evidence from this pair is {report.grade}."]
-    if summary["mean_error_mm"] is not None:
-        findings.append(
-            f"The predicted error is {summary['mean_error_mm']:.2f} mm on average and "
-            f"{summary['max_error_mm']:.2f} mm at most."
-        )
-    verdicts, counts = np.unique(report.verdicts(tolerance, level), return_counts=True)
-    tally = ", ".join(f"{count} {verdict}" for verdict, count in zip(verdicts, counts, strict=True))
-    findings.append(f"Verdicts against {tolerance:g} mm, at {100 * level:g}% confidence: {tally}.")
-    if report.calibration:
-        findings.append(report.calibration.summary(level))
-    return findings
 
 
 JOB = Job(
@@ -155,8 +138,8 @@ JOB = Job(
         Option("points-in", "the points' image", default="fixed", choices=("fixed", "moving")),
         *LANDMARKS,
         SPACE,
-        Option("level", "of confidence", level, 0.95),
-        Option("tolerance", "the error that still passes, in mm", amount, 3.0),
+        Option("level", "of confidence", level, LEVEL),
+        Option("tolerance", "the error that still passes, in mm", amount, TOLERANCE),
         Option("mask", "match only inside this fixed-space segmentation"),
         Option("structures", "a fixed-space segmentation to summarise the error in"),
         Option("maps", "also write dense maps of the error and its bound", flag, False),

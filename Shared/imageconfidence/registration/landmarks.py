@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .defaults import LEVEL
 from .regions.ellipsoids import require_level
 from .regions.tables import Row, labelled, number
 
@@ -44,7 +45,7 @@ class Calibration:
     def count(self) -> int:
         return int(self.used.sum())
 
-    def calibrates(self, level: float = 0.95) -> bool:
+    def calibrates(self, level: float = LEVEL) -> bool:
         """Whether there are enough pairs for this level. Fewer can only widen the regions."""
         return self.count >= pairs_needed(level)
 
@@ -54,8 +55,11 @@ class Calibration:
             return max(conformal_radius(scores, level), 1e-6)
         return float(scores.max(initial=self.model_radius(level)))
 
-    def leave_one_out(self, level: float = 0.95) -> float:
-        """The share of pairs inside the region that the others set; NaN with too few others."""
+    def leave_one_out(self, level: float = LEVEL) -> float:
+        """The share of pairs inside the region that the others set; NaN with too few others.
+
+        It depends on the count alone, ties aside, so it says nothing about the registration.
+        """
         if self.count <= pairs_needed(level):
             return math.nan
         scores = np.sort(self.scores[self.used])
@@ -64,7 +68,7 @@ class Calibration:
         limits = np.where(np.arange(len(scores)) < rank, scores[rank], scores[rank - 1])
         return float(np.mean(scores <= limits))
 
-    def summary(self, level: float = 0.95) -> str:
+    def summary(self, level: float = LEVEL) -> str:
         percent, needed = f"{100 * level:g}%", pairs_needed(level)
         # The one figure here that tests the model: after resizing, the level holds by design.
         held = int(np.sum(self.scores <= self.model_radius(level)))
@@ -74,10 +78,7 @@ class Calibration:
         )
         if not self.calibrates(level):
             return text + f"{percent} needs {needed}, so these can only widen the regions."
-        text += f"{percent} needs {needed}, so they set the regions' size."
-        if self.count > needed:
-            text += f" Left out in turn, {self.leave_one_out(level):.0%} fall inside."
-        return text
+        return text + f"{percent} needs {needed}, so they set the regions' size."
 
     def rows(self, labels: Sequence[str] | None = None) -> list[Row]:
         """Measured beside predicted error, one row per pair."""

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from ..errors import InputError
 from ..points import as_points
 from ..progress import Progress, part, silent
+from .defaults import LEVEL
 from .landmarks import Calibration
 from .pair import lattice
 from .pair.geometry import Geometry
@@ -100,7 +101,7 @@ class PairMatch:
         self,
         kind: str = "error",
         *,
-        level: float = 0.95,
+        level: float = LEVEL,
         landmarks: Landmarks | None = None,
         reference: sitk.Image | None = None,
         progress: Progress = silent,

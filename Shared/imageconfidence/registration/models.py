@@ -9,12 +9,12 @@ import numpy as np
 
 from ..errors import InputError
 from ..files.models import SHIPPED, ModelKind, read_model, write_model
+from .defaults import METHODS
 from .paper import PaperModel
 from .paper.model import paper_from_version_1
 from .residual.model import ResidualModel
 
 Model = ResidualModel | PaperModel
-METHODS = ("residual", "paper")
 
 _KINDS: tuple[ModelKind[Model], ...] = (
     ModelKind("registration-residual", ResidualModel.from_json),

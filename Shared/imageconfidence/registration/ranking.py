@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import InputError
 from ..progress import Progress, part, silent
+from .defaults import LEVEL
 from .match import Landmarks, PairMatch
 from .pair.transforms import Transform
 from .prediction import match_pair
@@ -20,7 +21,7 @@ def rank_matches(
     matches: Mapping[str, PairMatch],
     points: ArrayLike | None = None,
     *,
-    level: float = 0.95,
+    level: float = LEVEL,
     tolerance: float | None = None,
     landmarks: Landmarks | None = None,
     progress: Progress = silent,
@@ -58,7 +59,7 @@ def rank_transforms(
     transforms: Mapping[str, Transform],
     points: ArrayLike | None = None,
     *,
-    level: float = 0.95,
+    level: float = LEVEL,
     tolerance: float | None = None,
     landmarks: Landmarks | None = None,
     progress: Progress = silent,

@@ -1,5 +1,6 @@
 """The answer for a list of points."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import InputError
 from ..points import as_points
+from .defaults import LEVEL, TOLERANCE
 from .landmarks import Calibration
 from .regions.ellipsoids import principal_axes, reach, require_level
 from .regions.status import (
@@ -24,6 +26,7 @@ from .regions.status import (
     UNSET,
 )
 from .regions.tables import Row, labelled, number
+from .verdicts import POINT_COLOURS
 
 # A report's statuses are public here, beside it.
 __all__ = [
@@ -83,25 +86,25 @@ class ErrorReport:
     def _axes(self) -> tuple[np.ndarray, np.ndarray]:
         return principal_axes(self.covariances)
 
-    def has_region(self, level: float = 0.95) -> np.ndarray:
+    def has_region(self, level: float = LEVEL) -> np.ndarray:
         """True where the status is "ok", or unreliable but calibrated by enough landmarks."""
         require_level(level)
         if self.calibration is not None and self.calibration.calibrates(level):
             return np.isin(self.status, [OK, UNRELIABLE_PAIR, UNRELIABLE_HERE])
         return self.status == OK
 
-    def radii(self, level: float = 0.95) -> np.ndarray:
+    def radii(self, level: float = LEVEL) -> np.ndarray:
         """Semi-axes (n, d), longest first."""
         known, radius = self.has_region(level), self.model_radius(level)
         if self.calibration is not None:
             radius = self.calibration.radius(level)
         return np.where(known[:, None], self._axes[0] * radius, np.nan)
 
-    def axes(self, level: float = 0.95) -> np.ndarray:
+    def axes(self, level: float = LEVEL) -> np.ndarray:
         """Semi-axes as columns (n, d, d): `centre + axes @ v` draws the region, for unit v."""
         return self.directions * self.radii(level)[:, None]
 
-    def contains(self, positions: ArrayLike, level: float = 0.95) -> np.ndarray:
+    def contains(self, positions: ArrayLike, level: float = LEVEL) -> np.ndarray:
         """Whether each point's region holds the fixed-space position in the same row."""
         positions = as_points(positions, self.points.shape[1], "positions")
         if len(positions) != len(self.points):
@@ -109,11 +112,11 @@ class ErrorReport:
         scaled = self._along_axes(positions - self.centres) / self.radii(level)
         return np.linalg.norm(scaled, axis=1) <= 1 + 1e-9
 
-    def bounds(self, level: float = 0.95) -> np.ndarray:
+    def bounds(self, level: float = LEVEL) -> np.ndarray:
         """The largest error in each region: the error is below it with at least this confidence."""
         return self._reach(level, farthest=True).copy()
 
-    def verdicts(self, tolerance: float, level: float = 0.95) -> np.ndarray:
+    def verdicts(self, tolerance: float = TOLERANCE, level: float = LEVEL) -> np.ndarray:
         """Per point: "pass" if the whole region is within `tolerance` mm of the point, "fail" if
         none of it is, "doubtful" in between, and "unknown" without a region."""
         if not 0 < tolerance < np.inf:
@@ -124,7 +127,7 @@ class ErrorReport:
 
     def rows(
         self,
-        level: float = 0.95,
+        level: float = LEVEL,
         tolerance: float | None = None,
         labels: Sequence[str] | None = None,
     ) -> list[Row]:
@@ -144,6 +147,21 @@ class ErrorReport:
             columns["verdict"] = self.verdicts(tolerance, level).tolist()
         columns["status"] = np.where(known, OK, self.status).tolist()
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    def summary(self, level: float = LEVEL, tolerance: float = TOLERANCE) -> list[str]:
+        """The result in sentences, as the panel and the command line show it."""
+        counts = Counter(self.verdicts(tolerance, level).tolist())
+        tally = ", ".join(f"{counts[v]} {v}" for v in POINT_COLOURS if counts[v]) or "no points"
+        sentences = [f"At {100 * level:g}% confidence and {tolerance:g} mm tolerance: {tally}."]
+        if (errors := self.errors[self.has_region(level)]).size:
+            sentences.append(
+                f"The predicted error is {errors.mean():.2f} mm on average and "
+                f"{errors.max():.2f} mm at most."
+            )
+        sentences += [f"Evidence: {self.grade}. {self.reason}", self.hint]
+        if self.calibration is not None:
+            sentences.append(self.calibration.summary(level))
+        return list(filter(None, sentences))
 
     @cached_property
     def _reaches(self) -> dict[tuple[float, bool], np.ndarray]:

@@ -8,6 +8,7 @@ import SimpleITK as sitk
 from ..errors import InputError
 from ..images import apply_matrix, index_to_world, is_colour, require_image
 from ..progress import Progress, part, silent
+from .defaults import LEVEL
 from .match import Landmarks, PairMatch
 from .regions.tables import Row, number
 from .report import FOLDING, ErrorReport
@@ -16,7 +17,7 @@ POINTS_PER_SEGMENT = 2000
 MOST_SEGMENTS = 2000
 
 
-def summarise(report: ErrorReport, level: float = 0.95, tolerance: float | None = None) -> Row:
+def summarise(report: ErrorReport, level: float = LEVEL, tolerance: float | None = None) -> Row:
     """One row for all of a report's points. Distances are over those that have a region."""
     known = report.has_region(level)
     errors, bounds = report.errors[known], report.bounds(level)[known]
@@ -42,7 +43,7 @@ def summarise_segments(
     match: PairMatch,
     segments: sitk.Image | Mapping[str, sitk.Image],
     *,
-    level: float = 0.95,
+    level: float = LEVEL,
     tolerance: float | None = None,
     landmarks: Landmarks | None = None,
     progress: Progress = silent,

@@ -10,7 +10,7 @@ from ...images import apply_matrix, index_to_world
 from ...registration.match import Landmarks, PairMatch
 from ...registration.pair.transforms import PointTransform, Transform
 from ...registration.report import OK
-from ...registration.verdicts import UNKNOWN_COLOUR, VERDICT_COLOURS
+from ...registration.verdicts import POINT_COLOURS
 from .canvas import INK, Canvas, Colour
 from .page import Page
 from .view import View, windowed
@@ -18,7 +18,7 @@ from .view import View, windowed
 SIDE = 732
 POINTS_ACROSS = 13
 WARP_STEP = 12  # Pixels between the places where the transform itself is evaluated.
-COLOURS = VERDICT_COLOURS | {"unknown": UNKNOWN_COLOUR}
+COLOURS = POINT_COLOURS
 FIXED_COLOUR, MOVING_COLOUR = (1.0, 0.55, 0.0), (0.0, 0.45, 1.0)
 
 
