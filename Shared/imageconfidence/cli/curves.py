@@ -137,7 +137,7 @@ def _write(
     names = {segment.value: segment.name for segment in segments}
     rows = zip(result.slices, result.table(), strict=True)
     write_csv(folder / "slices.csv", [{"Name": names[entry.label]} | row for entry, row in rows])
-    draw_curves(image, outline, result).save(folder / "overview.png")
+    draw_curves(image, outline, result).savefig(folder / "overview.png")
 
 
 def _most_likely(

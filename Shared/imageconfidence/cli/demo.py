@@ -54,7 +54,9 @@ def _curves(folder: Path, seed: int, progress: Progress) -> str:
     for name in ("image", "outline", "truth"):
         write_image(folder / "inputs" / f"{name}.nrrd", getattr(phantom, name))
     result = sample_curves(phantom.image, phantom.outline, seed=seed, progress=progress)
-    draw_curves(phantom.image, phantom.outline, result, phantom.truth).save(folder / "curves.png")
+    draw_curves(phantom.image, phantom.outline, result, phantom.truth).savefig(
+        folder / "curves.png"
+    )
     before, after, truth = (
         sitk.GetArrayFromImage(mask) > 0
         for mask in (phantom.outline, result.accepted(), phantom.truth)
@@ -86,6 +88,6 @@ def _registration(folder: Path, seed: int, progress: Progress) -> str:
     picture = draw_registration(
         pair.fixed, pair.moving, pair.transform, match, LEVEL, TOLERANCE, truth=pair.true_positions
     )
-    picture.save(folder / "registration.png")
+    picture.savefig(folder / "registration.png")
     inside = match.report(pair.points).contains(pair.true_positions(), LEVEL)
     return f"Registration: {inside.sum()} of {len(inside)} true positions are in their 95% region."

@@ -82,7 +82,7 @@ def compute(settings: Namespace, progress: Progress) -> Outcome:
         for name, image in maps.items():
             write_image(folder / name, image)
         _write_verdicts(folder / "points.mrk.json", report, tables["points.csv"])
-        picture.save(folder / "overview.png")
+        picture.savefig(folder / "overview.png")
 
     summary = {"grade": report.grade, "points": len(report.points), **summarise(report, **judged)}
     warnings = [report.reason] if report.grade != "strong" else []

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import SimpleITK as sitk
 
@@ -17,11 +17,12 @@ from ..files.volumes import read_image
 from . import options
 from .cases import CaseTable
 from .options import Commands, Option, amount, declare, positive_count, settled
-from .pictures.canvas import Canvas
-from .pictures.reliability import draw_reliability
 from .plugins import find_registration
 from .registration import LANDMARKS, read_landmarks
 from .terminal import progress_bar
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Loaded = TypeVar("Loaded")
 
@@ -82,6 +83,7 @@ def add_command(commands: Commands) -> None:
 
 def train_curves(settings: Namespace) -> None:
     from .. import train_curve_model
+    from .pictures.reliability import draw_reliability
 
     def load(case: Namespace) -> tuple[sitk.Image, sitk.Image]:
         image = read_image(case.image)
@@ -114,6 +116,7 @@ def train_registration(settings: Namespace) -> None:
     from ..registration.paper import PaperSettings
     from ..registration.simulation import Protocol
     from ..registration.training import LandmarkPair, train_by_simulation, train_from_landmarks
+    from .pictures.reliability import draw_reliability
 
     def load(case: Namespace) -> Any:
         if not (case.transform or case.fixed_landmarks or case.moving_landmarks):
@@ -188,12 +191,12 @@ def _require_free(settings: Namespace) -> None:
     require_free(settings.output.parent, _file_names(settings), settings.overwrite)
 
 
-def _publish(settings: Namespace, save: Callable[[Path], None], plot: Canvas | None) -> None:
+def _publish(settings: Namespace, save: Callable[[Path], None], plot: "Figure | None") -> None:
     folder, (plot_name, model_name) = settings.output.parent, _file_names(settings)
     with staged_folder(folder, [plot_name, model_name], settings.overwrite) as scratch:
         save(scratch / model_name)
         if plot:
-            plot.save(scratch / plot_name)
+            plot.savefig(scratch / plot_name)
     print(f"The model is {settings.output}.")
     if plot:
         print(f"Its reliability plot is {folder / plot_name}.")

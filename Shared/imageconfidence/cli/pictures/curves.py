@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 import SimpleITK as sitk
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
 from scipy import ndimage
 
 from ...curves.bands import BANDS
 from ...curves.result import CurveResult
-from .canvas import BLUE, INK, YELLOW, Canvas, Colour, closed
-from .page import Page
-from .view import View, windowed
+from .page import BLUE, INK, YELLOW, Colour, add_legend, page, show_pixels
+from .plane import SlicePlane, windowed
 
 SIDE = 480
 CURVES_DRAWN = 40
@@ -21,7 +23,7 @@ def draw_curves(
     outline: sitk.Image | Sequence[np.ndarray],
     result: CurveResult,
     truth: sitk.Image | None = None,
-) -> Canvas:
+) -> Figure:
     shown = min(result.slices, key=lambda entry: entry.review_rank)
     contours = [contour for contour in result.contours if contour.index == shown.index]
     curves = [
@@ -29,51 +31,47 @@ def draw_curves(
         for contour in contours
         for curve in contour.curves[:: max(len(contour.curves) // CURVES_DRAWN, 1)]
     ]
-    view = View.around(np.vstack(curves), image, result.axis, SIDE, margin=1.25)
+    plane = SlicePlane.around(np.vstack(curves), image, result.axis, SIDE, margin=1.25)
     subtitle = f"The boundary is uncertain by {shown.uncertainty:.2f} mm on average."
     if image.GetDimension() == 3:
         subtitle = f"Slice {shown.index}, the one most in need of review. {subtitle}"
     first = "The outline" if shown.outlined else "Not outlined on this slice"
     captions = (first, "Samples of the boundary", "Probability of being inside")
-    page = Page("How far to trust this contour", subtitle, captions, SIDE)
-    drawn, sampled, banded = page.panels
-    grey = 0.85 * windowed(view.values(image))[..., None]
-    for panel in page.panels:
-        panel.pixels[:] = grey
+    figure, panels = page("How far to trust this contour", subtitle, captions, SIDE)
+    drawn, sampled, banded = panels
+    grey = windowed(plane.values(image))[..., None] * (0.85, 0.85, 0.85)
+    for panel in panels:
+        show_pixels(panel, grey)
 
     if isinstance(outline, sitk.Image):
-        _draw_edge(drawn, view, outline, YELLOW)
+        _draw_edge(drawn, plane, outline, YELLOW)
     else:
         thickness = image.GetSpacing()[result.axis] if image.GetDimension() == 3 else 1
-        here = [polygon for polygon in outline if view.distance_to(polygon) <= thickness / 2]
-        drawn.lines([closed(view.pixels_of(polygon)) for polygon in here], YELLOW, 2.2)
-    for curve in curves:
-        sampled.lines([closed(view.pixels_of(curve))], BLUE, 1.1, opacity=0.35)
+        here = [plane.pixels_of(p) for p in outline if plane.distance_to(p) <= thickness / 2]
+        drawn.add_collection(PolyCollection(here, fc="none", ec=YELLOW, lw=1.6))
+    samples = [plane.pixels_of(curve) for curve in curves]
+    sampled.add_collection(PolyCollection(samples, fc="none", ec=(*BLUE, 0.35), lw=0.8))
 
-    probability = np.nan_to_num(view.values(result.probability_image(cropped=True)))
-    bands = sorted(BANDS, key=lambda band: band.lowest)
-    reached = np.searchsorted([band.lowest for band in bands], probability, side="right")
-    for number, band in enumerate(bands, start=1):
-        opacity = 0.25 if band is bands[-1] else 0.6
-        banded.tint(band.colour, opacity * ndimage.gaussian_filter(1.0 * (reached == number), 0.6))
-
-    legend: list[tuple[str, Colour]] = [("Outline", YELLOW)]
+    # The band that is surely inside is nearly clear, so that the anatomy shows through it.
+    colours = [(*band.colour, 0.25 if band is BANDS[-1] else 0.6) for band in BANDS]
+    probability = np.nan_to_num(plane.values(result.probability_image(cropped=True)))
+    banded.contourf(probability, [*(band.lowest for band in BANDS), 2], colors=colours)
+    legend = [("Outline", YELLOW)]
     if truth is not None:
         legend.append(("Truth", INK))
         for panel in (drawn, banded):
-            _draw_edge(panel, view, truth, INK)
-    page.legend(0, legend)
-    page.legend(1, [("Samples", BLUE)])
-    page.legend(2, [(f">{100 * band.lowest:g}%", band.colour) for band in bands])
-    view.draw_scale(drawn)
-    return page.canvas
+            _draw_edge(panel, plane, truth, INK)
+    add_legend(drawn, legend)
+    add_legend(sampled, [("Samples", BLUE)])
+    add_legend(banded, [(f">{100 * band.lowest:g}%", band.colour) for band in BANDS])
+    plane.draw_scale(drawn)
+    return figure
 
 
-def _draw_edge(panel: Canvas, view: View, labels: sitk.Image, colour: Colour) -> None:
+def _draw_edge(panel: Axes, plane: SlicePlane, labels: sitk.Image, colour: Colour) -> None:
     """The outline of every label, with the steps of its voxels rounded off."""
-    values = np.nan_to_num(view.values(labels, sitk.sitkNearestNeighbor))
-    voxel = min(labels.GetSpacing()) / view.spacing
+    values = np.nan_to_num(plane.values(labels, sitk.sitkNearestNeighbor))
+    voxel = min(labels.GetSpacing()) / plane.spacing
     for value in np.unique(values[values != 0]):
         level = ndimage.gaussian_filter(1.0 * (values == value), max(0.6 * voxel, 1))
-        distance = np.abs(level - 0.5) / (np.hypot(*np.gradient(level)) + 1e-9)
-        panel.tint(colour, (1.5 - distance).clip(0, 1))
+        panel.contour(level, [0.5], colors=[colour], linewidths=1.6)

@@ -4,16 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 import SimpleITK as sitk
+from matplotlib.axes import Axes
 
 from ...images import grey_values, is_colour
-from .canvas import INK, Canvas
+from .page import INK
 
 # In LPS: the patient's left, or else the back, is on the right; the feet, or else the back, below.
 RIGHTWARDS, DOWNWARDS = np.array([1.0, 0.1, 0]), np.array([0, 0.1, -1.0])
 
 
 @dataclass(frozen=True)
-class View:
+class SlicePlane:
     corner: np.ndarray
     axes: np.ndarray  # Columns: rightwards, downwards and, in 3D, the normal.
     spacing: float
@@ -22,7 +23,7 @@ class View:
     @classmethod
     def around(
         cls, points: np.ndarray, image: sitk.Image, axis: int | None, size: int, margin: float
-    ) -> "View":
+    ) -> "SlicePlane":
         """On the plane through the points' middle; `margin` is a multiple of their extent."""
         d = image.GetDimension()
         directions = list(np.reshape(image.GetDirection(), (d, d)).T)
@@ -70,13 +71,13 @@ class View:
         values = grey_values(sitk.GetArrayViewFromImage(plane), is_colour(image))
         return values.reshape(self.size, self.size)
 
-    def draw_scale(self, panel: Canvas) -> None:
+    def draw_scale(self, panel: Axes) -> None:
         most = self.spacing * self.size / 4
         decade = 10.0 ** np.floor(np.log10(most))
         length = max(step * decade for step in (1, 2, 5) if step * decade <= most)
         left, y = 18, self.size - 18
-        panel.lines([np.array([[left, y], [left + length / self.spacing, y]])], INK, 2)
-        panel.text(left, y - 9, f"{length:g} mm", 11)
+        panel.plot([left, left + length / self.spacing], [y, y], color=INK)
+        panel.text(left, y - 9, f"{length:g} mm", color=INK)
 
 
 def windowed(values: np.ndarray) -> np.ndarray:
