@@ -2,7 +2,6 @@
 
 import sys
 from pathlib import Path
-from typing import Any
 
 import slicer
 from slicer.i18n import tr as _
@@ -19,7 +18,7 @@ from ImageConfidenceLib.Widgets import Module  # noqa: E402
 
 
 class CurveSampling(ScriptedLoadableModule):
-    def __init__(self, parent: Any) -> None:
+    def __init__(self, parent: "slicer.qSlicerScriptedLoadableModule") -> None:
         super().__init__(parent)
         parent.title = _("Curve Sampling")
         parent.categories = [translate("qSlicerAbstractCoreModule", "Segmentation")]

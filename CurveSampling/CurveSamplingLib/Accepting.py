@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import slicer
 
-from imageconfidence.errors import InputError
+from imageconfidence import InputError
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Messages import refusal
 from ImageConfidenceLib.Messages import tr as _

@@ -1,16 +1,15 @@
 """Confidence bands, put together into one labelmap."""
 
-from typing import Any
-
 import numpy as np
 import SimpleITK as sitk
 
+from imageconfidence import CurveResult
 from ImageConfidenceLib.Nodes.Grids import VoxelGrid
 
 _DOUBT = np.array([0, 2, 4, 5, 3, 1])  # by band value
 
 
-def bandsOf(result: Any) -> sitk.Image:
+def bandsOf(result: CurveResult) -> sitk.Image:
     """Where structures meet or nest, each voxel shows the band that is most in doubt."""
     first, *others = (result.bands(label, cropped=True) for label in result.labels)
     values = sitk.GetArrayFromImage(first)

@@ -1,16 +1,18 @@
 """What is shown of a run, worked out in advance so that the main thread only has to copy it."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
 
+from imageconfidence import CurveResult
+from imageconfidence.curves.samples.review import SliceSummary
 from imageconfidence.progress import Progress
 from ImageConfidenceLib.Messages import tr as _
 from ImageConfidenceLib.Nodes.Coordinates import toRas
 from ImageConfidenceLib.Nodes.Voxels import Voxels
 from ImageConfidenceLib.Outputs.Plots import Plot, Series
+from ImageConfidenceLib.Outputs.Records import Record
 from ImageConfidenceLib.Outputs.Tables import POSITION, columnsOf
 
 from .Bands import bandsOf
@@ -33,18 +35,18 @@ class Region:
 @dataclass(frozen=True)
 class DisplayData:
     sampled: Sampled
-    result: Any  # the sampled result, cut down to the chosen modes
+    result: CurveResult  # the sampled result, cut down to the chosen modes
     modes: dict[int, int]  # contour to cluster
     bands: sitk.Image
     probability: sitk.Image
     regions: list[Region]
     suggestedPins: np.ndarray
-    table: dict[str, list[Any]]
+    table: dict[str, list[object]]
     plots: dict[str, Plot]
     summary: list[str]
 
     @property
-    def record(self) -> dict[str, Any]:
+    def record(self) -> Record:
         return {**self.sampled.request.record, "modes": list(self.modes.items())}
 
 
@@ -52,8 +54,8 @@ def prepareDisplay(
     sampled: Sampled, progress: Progress, modes: dict[int, int] | None = None
 ) -> DisplayData:
     result, modes = sampled.result, modes or {}
-    for contour, cluster in modes.items():
-        result = result.with_cluster(contour, cluster)
+    for number, cluster in modes.items():
+        result = result.with_cluster(number, cluster)
     structures = {label: sampled.request.structures[label - 1] for label in result.labels}
     level, regions, summary = sampled.request.settings.level, [], []
     shared = Voxels.fromImage(result.accepted(cropped=True)) if sampled.areApart else None
@@ -89,18 +91,18 @@ def prepareDisplay(
     )
 
 
-def _mask(result: Any, label: int, probability: float) -> Voxels:
+def _mask(result: CurveResult, label: int, probability: float) -> Voxels:
     region = result.region(probability, label, cropped=True)
     return replace(Voxels.fromImage(region), label=1).trimmed()
 
 
-def _region(result: Any, label: int, structure: Structure, probability: float) -> Region:
+def _region(result: CurveResult, label: int, structure: Structure, probability: float) -> Region:
     mask = _mask(result, label, probability)
     colour = tuple(np.array(structure.colour) * (0.5 + probability / 2))
     return Region(f"{structure.name}, at least {probability:.0%}", colour, mask)
 
 
-def _size(result: Any, label: int, name: str) -> str:
+def _size(result: CurveResult, label: int, name: str) -> str:
     rows = [row for row in result.slices if row.label == label]
     if len(rows) == 1:
         text = _("{name}: {estimate:.0f} mm², 90% interval {low:.0f} to {high:.0f}.")
@@ -110,13 +112,13 @@ def _size(result: Any, label: int, name: str) -> str:
     return text.format(name=name, estimate=estimate, count=len(rows), low=low, high=high)
 
 
-def _row(summary: Any, structure: Structure) -> dict[str, Any]:
+def _row(summary: SliceSummary, structure: Structure) -> dict[str, object]:
     row = {"Structure": structure.name, **dict.fromkeys(LEADING_COLUMNS), **summary.row()}
     del row["Label"]
     return row | dict(zip(POSITION, toRas(summary.suggested_pin).round(2), strict=True))
 
 
-def _histograms(result: Any, structures: dict[int, Structure]) -> Plot:
+def _histograms(result: CurveResult, structures: dict[int, Structure]) -> Plot:
     series = []
     for label, structure in structures.items():
         intensities, inside, outside = result.histograms(label)
@@ -130,7 +132,7 @@ def _histograms(result: Any, structures: dict[int, Structure]) -> Plot:
     return Plot(_("Class histograms"), _("Intensity"), _("Density"), series)
 
 
-def _slices(result: Any, structures: dict[int, Structure]) -> Plot:
+def _slices(result: CurveResult, structures: dict[int, Structure]) -> Plot:
     series = []
     for label, structure in structures.items():
         rows = [row for row in result.slices if row.label == label]

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import slicer
 
@@ -44,7 +43,7 @@ class History:
             if before.get(node, now) != now:
                 self.add(what, partial(self._restore, node, before[node]))
 
-    def _restore(self, node: Any, snapshot: Snapshot) -> None:
+    def _restore(self, node: Node, snapshot: Snapshot) -> None:
         # Unset and skipped points stay where they are in the list.
         rows = definedRows(node)
         with slicer.util.NodeModify(node):

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from imageconfidence.errors import InputError
+from imageconfidence import CurveResult, InputError
+from imageconfidence.curves.models import Model
 from imageconfidence.progress import Progress, part, silent
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Messages import tr as _
@@ -23,7 +24,7 @@ from .Accepting import Accepted, accept
 from .Display import MOST_CURVES, Display
 from .DisplayData import REVIEW_RANK, DisplayData, prepareDisplay
 from .Recovery import recover
-from .Request import Request, Settings, readRequest
+from .Request import Keywords, Request, Settings, readRequest
 from .Sampling import sample
 from .SlicePreview import previewSlice
 from .Training import TrainingCase, trainingJob
@@ -65,8 +66,8 @@ class CurveSamplingLogic:
         segments: Sequence[str] | None = None,
         view: Node = None,
         progress: Progress = silent,
-        **settings: Any,
-    ) -> Any:
+        **settings: Unpack[Keywords],
+    ) -> CurveResult:
         """Sample, fill the output nodes, and return the result of `sample_curves`.
 
         `outlines` are closed curves, or one segmentation with `segments` as IDs or names (all by
@@ -81,7 +82,7 @@ class CurveSamplingLogic:
         self.display.show("bands")
         return displayData.result
 
-    def job(self, request: Request, isEdit: bool = False) -> Job:
+    def job(self, request: Request, isEdit: bool = False) -> Job[DisplayData]:
         """The job runs on any thread, and its outcome goes to `publish`.
 
         For an edit of the last run's inputs, the first previews start from that run. The result
@@ -107,7 +108,7 @@ class CurveSamplingLogic:
         yield from self.display.write(displayData)
         self.outputs.sign(displayData.record)
 
-    def recoveryJob(self, request: Request) -> Job:
+    def recoveryJob(self, request: Request) -> Job[DisplayData]:
         """A scene file holds no samples. This draws them again; its outcome is `displayData`."""
         table = self.outputs.get("table")
         made, saved = record(table), readTable(table)
@@ -115,7 +116,7 @@ class CurveSamplingLogic:
 
     def showSamples(self, row: int, rank: int = 1) -> Iterator[None]:
         """In steps, show the samples from a rank of likelihood on, for a table row's slice."""
-        displayData = self._displayData()
+        displayData = self.current()
         index = displayData.result.slices[row].index
         contours = [contour for contour in displayData.result.contours if contour.index == index]
         count = int(np.clip(MOST_CURVES // max(len(contours), 1), 1, BEST_SAMPLES))
@@ -130,7 +131,7 @@ class CurveSamplingLogic:
 
     def modes(self, row: int) -> list[tuple[int, int, float]]:
         """`(contour, cluster, share)` for each mode of a table row's contours that have several."""
-        result = self._displayData().sampled.result
+        result = self.current().sampled.result
         summary = result.slices[row]
         return [
             (number, place, cluster.share)
@@ -140,9 +141,9 @@ class CurveSamplingLogic:
             for place, cluster in enumerate(contour.clusters)
         ]
 
-    def modeJob(self, modes: dict[int, int]) -> Job:
+    def modeJob(self, modes: dict[int, int]) -> Job[DisplayData]:
         """A job for `publish` that keeps one cluster of each contour named. `{}` keeps them all."""
-        sampled = self._displayData().sampled
+        sampled = self.current().sampled
         return lambda progress, preview: prepareDisplay(sampled, progress, modes)
 
     def rowsByNeed(self) -> list[int]:
@@ -152,7 +153,7 @@ class CurveSamplingLogic:
 
     def rowsInView(self) -> list[int]:
         """The table rows of the slice that a view shows face on."""
-        sampled = self._displayData().sampled
+        sampled = self.current().sampled
         grid, axis = sampled.block.whole, sampled.result.axis
         planes = map(viewPlane, visibleViews())
         facing = [point for point, normal in planes if abs(normal @ grid.normals[axis]) > 0.9999]
@@ -183,20 +184,21 @@ class CurveSamplingLogic:
         overwrite: bool = False,
         progress: Progress = silent,
         **options: Any,
-    ) -> Any:
+    ) -> Model:
         """Learn from `(volume, segmentation, segment ID)` cases, save the model and return it."""
         model = runNow(trainingJob(cases, path, overwrite, **options), progress)
         finish(self.publishModel(model))
         return model
 
-    def publishModel(self, model: Any) -> Iterator[None]:
+    def publishModel(self, model: Model) -> Iterator[None]:
         if model.validation:
             plot = reliabilityPlot(model.validation.levels, model.validation.observed)
             yield from writePlot(self.outputs, "reliability", plot)
         else:
             removePlot(self.outputs, "reliability")
 
-    def _displayData(self) -> DisplayData:
+    def current(self) -> DisplayData:
+        """The result shown, with its samples."""
         if self.displayData is None:
             raise InputError(_("The samples are not in memory; sample again."))
         return self.displayData

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from imageconfidence.errors import InputError
+from imageconfidence import InputError
 from imageconfidence.progress import Progress
 from ImageConfidenceLib.Messages import tr as _
+from ImageConfidenceLib.Outputs.Records import Record
 
 from .DisplayData import DisplayData, prepareDisplay
 from .Request import Request
@@ -18,7 +19,7 @@ AGREEMENT = 0.25
 
 
 def recover(
-    request: Request, made: dict[str, Any], saved: dict[str, list[Any]], progress: Progress
+    request: Request, made: Record, saved: dict[str, list[Any]], progress: Progress
 ) -> DisplayData:
     """`made` is the result's record and `saved` its table, which the samples must agree with."""
 

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
-from imageconfidence import limits
-from imageconfidence.errors import InputError
+from imageconfidence import InputError, limits
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Messages import refusal
 from ImageConfidenceLib.Messages import tr as _
@@ -16,7 +15,7 @@ from ImageConfidenceLib.Nodes.Markups import definedRows, readCurve, readPoints
 from ImageConfidenceLib.Nodes.Segments import readSegment, segmentIds
 from ImageConfidenceLib.Nodes.Views import Plane, viewPlane, visibleViews
 from ImageConfidenceLib.Nodes.Voxels import Voxels, readImage
-from ImageConfidenceLib.Outputs.Records import describe
+from ImageConfidenceLib.Outputs.Records import Record, describe
 
 from .Outlines import fittedPlane
 
@@ -44,6 +43,18 @@ class Settings:
         limits.require_at_most(self.samples, limits.SAMPLES, "samples")
 
 
+class Keywords(TypedDict, total=False):
+    """`Settings`, as the console takes them."""
+
+    scope: str
+    model: str
+    roughness: float | None
+    samples: int
+    seed: int
+    level: float
+    lengthWeight: float | None
+
+
 @dataclass(frozen=True)
 class Structure:
     """One thing to sample, outlined by either curves or a mask."""
@@ -63,7 +74,7 @@ class Request:
     stretches: list[np.ndarray]
     plane: Plane | None
     settings: Settings
-    record: dict[str, Any]
+    record: Record
 
 
 def readRequest(

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
 
-import imageconfidence
-from imageconfidence.errors import InputError
+from imageconfidence import CurveResult, InputError, load_curve_model, sample_curves
 from imageconfidence.progress import Progress, part
 from ImageConfidenceLib.Messages import tr as _
 from ImageConfidenceLib.Nodes.Voxels import Voxels
@@ -23,7 +21,7 @@ from .SamplingBlock import SamplingBlock, chooseBlock, hull, sliceThickness
 class Sampled:
     request: Request  # cut down to what was sampled; a structure's label is its place, from 1
     block: SamplingBlock
-    result: Any  # of `sample_curves`
+    result: CurveResult
     areApart: bool  # segments that share no voxel, and should not once accepted
     notes: list[str]
 
@@ -32,12 +30,11 @@ def sample(
     request: Request,
     progress: Progress,
     preview: Callable[[sitk.Image], None] | None = None,
-    start: Any = None,
+    start: CurveResult | None = None,
 ) -> Sampled:
     """`preview` receives provisional bands. `start` is an earlier result to resume from."""
-    settings, model = request.settings, request.settings.model
-    if model not in NAMED_MODELS:
-        model = imageconfidence.load_curve_model(model)
+    settings = request.settings
+    model = settings.model if settings.model in NAMED_MODELS else load_curve_model(settings.model)
     request = replace(request, structures=[_trimmed(s) for s in request.structures])
     if settings.scope == "current":
         request = _onCurrentSlice(request)
@@ -55,7 +52,7 @@ def sample(
     image = _image(request.voxels, block, axis, part(progress, 0.02, 0.05))
     if request.voxels.isColour and image.GetNumberOfComponentsPerPixel() == 1:
         notes.append(_("The image is in colour, so its luminance was used."))
-    result = imageconfidence.sample_curves(
+    result = sample_curves(
         image,
         outline,
         request.pins,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imageconfidence.errors import InputError
+from imageconfidence import InputError
 from ImageConfidenceLib.Messages import tr as _
 from ImageConfidenceLib.Nodes.Grids import VoxelGrid, squareAxes
 from ImageConfidenceLib.Nodes.Voxels import Voxels

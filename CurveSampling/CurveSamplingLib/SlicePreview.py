@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import SimpleITK as sitk
 
-from imageconfidence.errors import InputError
+from imageconfidence import InputError
 from imageconfidence.progress import Progress
 from ImageConfidenceLib.Worker import Preview
 

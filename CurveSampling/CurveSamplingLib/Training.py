@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import imageconfidence
-from imageconfidence.errors import InputError
+import SimpleITK as sitk
+
+from imageconfidence import InputError, train_curve_model
+from imageconfidence.curves.models import Model
 from imageconfidence.files.atomic import require_writable
 from imageconfidence.progress import Progress, part
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Messages import tr as _
 from ImageConfidenceLib.Nodes.Segments import readSegment, segmentName
 from ImageConfidenceLib.Nodes.Voxels import Voxels, readImage
-from ImageConfidenceLib.Worker import Job
+from ImageConfidenceLib.Worker import Job, Preview
 
 TrainingCase = tuple[
     Node, Node, str
@@ -21,7 +23,7 @@ TrainingCase = tuple[
 
 def trainingJob(
     cases: Sequence[TrainingCase], path: str | Path, overwrite: bool, **options: Any
-) -> Job:
+) -> Job[Model]:
     """`options` are those of `train_curve_model`."""
     if not cases:
         raise InputError(_("Add at least one case."))
@@ -31,9 +33,9 @@ def trainingJob(
         for volume, node, segment in cases
     ]
 
-    def job(progress: Progress, preview: Any) -> Any:
+    def job(progress: Progress, preview: Preview | None) -> Model:
         images = [_case(*case, part(progress, 0, 0.02)) for case in read]
-        model = imageconfidence.train_curve_model(images, progress=progress, **options)
+        model = train_curve_model(images, progress=progress, **options)
         progress(1.0, _("Saving"))
         model.save(path, overwrite=overwrite)
         return model
@@ -41,7 +43,9 @@ def trainingJob(
     return job
 
 
-def _case(image: Voxels, segment: Voxels, name: str, progress: Progress) -> tuple[Any, Any]:
+def _case(
+    image: Voxels, segment: Voxels, name: str, progress: Progress
+) -> tuple[sitk.Image, sitk.Image]:
     grid = image.worldGrid()
     mask = segment.trimmed().on(grid, progress)
     if not mask.any():

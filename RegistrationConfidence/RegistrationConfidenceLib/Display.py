@@ -1,11 +1,11 @@
 """A result, written to the output nodes and shown in the views."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
 import slicer
+import vtk
 
 from imageconfidence.registration.verdicts import VERDICT_COLOURS
 from ImageConfidenceLib import Node
@@ -87,7 +87,7 @@ class Display:
         else:
             hideLayer("Foreground", node)
 
-    def _model(self, role: str, name: str, polyData: Any, depth: float) -> None:
+    def _model(self, role: str, name: str, polyData: vtk.vtkPolyData, depth: float) -> None:
         """A model that also shows on nearby slices, fading with its distance from them.
 
         An offset leads out of the slice, so the slice through a point often misses its ellipsoid.

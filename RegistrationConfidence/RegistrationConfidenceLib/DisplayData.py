@@ -1,21 +1,22 @@
 """The error at the points, worked out in advance so that the main thread only has to copy it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from imageconfidence.errors import InputError
+from imageconfidence import ErrorReport, InputError, PairMatch
 from imageconfidence.images import apply_matrix
 from imageconfidence.points import spread
 from imageconfidence.progress import Progress
 from imageconfidence.registration.fiducials import fiducial_report, fit_rigid
+from imageconfidence.registration.landmarks import Calibration
 from ImageConfidenceLib.Messages import tr as _
 from ImageConfidenceLib.Nodes.Coordinates import toRas
 from ImageConfidenceLib.Nodes.Markups import Points
 from ImageConfidenceLib.Nodes.Transforms import PointMap
 from ImageConfidenceLib.Outputs.Plots import Plot, Series, equalityLine
-from ImageConfidenceLib.Outputs.Tables import POSITION, Columns, titled
+from ImageConfidenceLib.Outputs.Records import Record
+from ImageConfidenceLib.Outputs.Tables import POSITION, Column, Columns, titled
 
 from .Glyphs import Glyphs, buildGlyphs
 from .Matching import Matched
@@ -29,14 +30,14 @@ POINT_COLUMNS = ("label", "verdict", "error_mm", "bound_mm", "status")
 @dataclass(frozen=True)
 class DisplayData:
     name: str
-    report: Any  # of `predict_error`
+    report: ErrorReport
     newPoints: Points | None  # chosen here, for want of the user's own
     glyphs: Glyphs
     table: Columns
     landmarks: Columns
     plot: Plot | None
     summary: list[str]
-    record: dict[str, Any]
+    record: Record
 
 
 def prepareDisplay(matched: Matched, query: Query, progress: Progress) -> DisplayData:
@@ -74,12 +75,12 @@ def prepareLandmarkFit(
 
 def _displayData(
     name: str,
-    report: Any,
+    report: ErrorReport,
     points: Points,
     query: Query,
     voxelSize: float,
     notes: list[str],
-    record: dict[str, Any],
+    record: Record,
 ) -> DisplayData:
     level, tolerance = query.settings.level, query.settings.tolerance
     rows = report.rows(level, tolerance, points.labels)
@@ -88,7 +89,8 @@ def _displayData(
     offsets = np.where(report.has_region(level)[:, None], toRas(report.offsets), np.nan)
     table |= {f"Offset {axis}": v.round(2) for axis, v in zip(POSITION, offsets.T, strict=True)}
     table |= _positionColumns(report.points)
-    landmarks, plot = {}, None
+    landmarks: dict[str, Column] = {}
+    plot = None
     if (calibration := report.calibration) and query.landmarks:
         landmarks = titled(calibration.rows(query.landmarks.labels))
         landmarks |= _positionColumns(query.landmarks.fixed)
@@ -106,11 +108,11 @@ def _displayData(
     )
 
 
-def _positionColumns(points: np.ndarray) -> dict[str, Any]:
+def _positionColumns(points: np.ndarray) -> Columns:
     return dict(zip(POSITION, toRas(points).round(2).T, strict=True))
 
 
-def _agreement(calibration: Any) -> Plot:
+def _agreement(calibration: Calibration) -> Plot:
     measured, predicted = (
         e[calibration.used] for e in (calibration.measured, calibration.predicted)
     )
@@ -127,7 +129,7 @@ def _agreement(calibration: Any) -> Plot:
     )
 
 
-def _pointsInView(match: Any, query: Query) -> Points:
+def _pointsInView(match: PairMatch, query: Query) -> Points:
     """Points spread over the anatomy in each slice view, or through the volume if none shows it."""
     body, rng, chosen = match.body_points(6000), np.random.default_rng(0), []
     if len(body) == 0:

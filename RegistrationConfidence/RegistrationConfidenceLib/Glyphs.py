@@ -1,12 +1,12 @@
 """Regions as ellipsoids and offsets as arrows, in VTK polygon data."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import vtk
 from vtkmodules.util import numpy_support
 
+from imageconfidence import ErrorReport
 from imageconfidence.registration.verdicts import VERDICT_COLOURS
 from ImageConfidenceLib.Nodes.Coordinates import toRas
 
@@ -15,12 +15,14 @@ MOST_VERTICES = 300_000
 
 @dataclass(frozen=True)
 class Glyphs:
-    ellipsoids: dict[str, Any]  # by verdict
-    arrows: Any
+    ellipsoids: dict[str, vtk.vtkPolyData]  # by verdict
+    arrows: vtk.vtkPolyData
     depth: float  # mm; how far from a slice a glyph should still show on it
 
 
-def buildGlyphs(report: Any, level: float, verdicts: np.ndarray, voxelSize: float) -> Glyphs:
+def buildGlyphs(
+    report: ErrorReport, level: float, verdicts: np.ndarray, voxelSize: float
+) -> Glyphs:
     known = report.has_region(level)
     sphere, triangles = _sphere(int(np.clip(np.sqrt(2 * MOST_VERTICES / (known.sum() + 1)), 8, 32)))
     axes, ellipsoids = report.axes(level), {}
@@ -47,7 +49,7 @@ def _sphere(resolution: int) -> tuple[np.ndarray, np.ndarray]:
     return numpy_support.vtk_to_numpy(points.GetData()).copy(), triangles.copy()
 
 
-def _arrows(tails: np.ndarray, offsets: np.ndarray) -> Any:
+def _arrows(tails: np.ndarray, offsets: np.ndarray) -> vtk.vtkPolyData:
     """A shaft and four barbs, so that the head shows from any side."""
     across = np.cross(offsets, np.eye(3)[np.abs(offsets).argmin(axis=1)])
     sides = np.stack([across, np.cross(offsets, across)], axis=1)
@@ -59,7 +61,7 @@ def _arrows(tails: np.ndarray, offsets: np.ndarray) -> Any:
     return _polyData(vertices, np.array([(0, end) for end in range(1, 6)]))
 
 
-def _polyData(vertices: np.ndarray, cells: np.ndarray) -> Any:
+def _polyData(vertices: np.ndarray, cells: np.ndarray) -> vtk.vtkPolyData:
     """Copies of one shape: `vertices` is (copy, vertex, 3), `cells` its lines or triangles."""
     points, connections, polyData = vtk.vtkPoints(), vtk.vtkCellArray(), vtk.vtkPolyData()
     points.SetData(numpy_support.numpy_to_vtk(toRas(vertices).reshape(-1, 3), True, vtk.VTK_FLOAT))

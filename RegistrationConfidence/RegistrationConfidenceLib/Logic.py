@@ -1,12 +1,13 @@
 """Registration confidence on scene nodes, for the panel and for the Python console."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Unpack
 
-from imageconfidence.errors import InputError
+from imageconfidence import ErrorReport, InputError
 from imageconfidence.progress import Progress, part, silent
+from imageconfidence.registration.tables import Row
+from imageconfidence.registration.training import Training
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Messages import tr as _
 from ImageConfidenceLib.Outputs.OutputNodes import Outputs
@@ -14,18 +15,25 @@ from ImageConfidenceLib.Outputs.ParameterSets import addParameterNode
 from ImageConfidenceLib.Outputs.Plots import writePlot
 from ImageConfidenceLib.Outputs.Records import describe
 from ImageConfidenceLib.Outputs.Tables import exportTable, titled
-from ImageConfidenceLib.Worker import Job, finish, runNow
+from ImageConfidenceLib.Worker import Job, Preview, finish, runNow
 
 from .Display import OVERVIEW_ROLES, Display
 from .DisplayData import DisplayData, prepareDisplay, prepareLandmarkFit
 from .Matching import Matched, MatchSettings, ScenePair, matchPair, readPair
 from .Overview import Overview, survey
-from .Query import Query, QuerySettings, readQuery
-from .Ranking import rankJob
+from .Query import Query, QueryKeywords, QuerySettings, readQuery
+from .Ranking import Ranking, rankJob
 from .Registration import Registration
 from .Training import TrainingPair, coveragePlot, trainingJob
 
 LandmarkNodes = tuple[Node, Node] | None  # the fixed list, then the moving one
+
+
+class MatchOutcome(NamedTuple):
+    matched: Matched
+    query: Query
+    displayData: DisplayData
+    overview: Overview
 
 
 class RegistrationConfidenceLogic:
@@ -52,7 +60,7 @@ class RegistrationConfidenceLogic:
         self.display = Display(self.outputs)
         self.matched: Matched | None = None
         self._nodes: tuple[Node, Node] = (None, None)  # the matched transform and moving volume
-        self._mapKey: Any = None
+        self._mapKey: object = None
 
     def run(
         self,
@@ -65,20 +73,22 @@ class RegistrationConfidenceLogic:
         landmarks: LandmarkNodes = None,
         segmentation: Node = None,
         progress: Progress = silent,
-        **settings: Any,
-    ) -> Any:
+        method: str = MatchSettings.method,
+        sameSubject: bool = MatchSettings.sameSubject,
+        **settings: Unpack[QueryKeywords],
+    ) -> ErrorReport:
         """Match the pair, fill the output nodes, and return the report of `predict_error`.
 
         `mask` is a segmentation and a segment ID. `segmentation` is summed up per segment.
-        `settings` are the fields of `Matching.MatchSettings` and `Query.QuerySettings`.
+        `method` is "residual", "paper" or a model's file. See `QuerySettings` for the rest.
         """
-        matching, asked = _split(settings)
+        matching, asked = MatchSettings(method, sameSubject), QuerySettings(**settings)
         pair = readPair(fixed, moving, transform, mask, matching)
         query = readQuery(transform, moving, points, landmarks, segmentation, asked)
         outcome = runNow(self.matchJob(pair, query), progress)
         self.outputs.release([fixed, moving, points])
         finish(self.publishMatch(outcome, transform, moving))
-        return outcome[2].report
+        return outcome.displayData.report
 
     def update(
         self,
@@ -86,8 +96,8 @@ class RegistrationConfidenceLogic:
         *,
         landmarks: LandmarkNodes = None,
         segmentation: Node = None,
-        **settings: Any,
-    ) -> Any:
+        **settings: Unpack[QueryKeywords],
+    ) -> ErrorReport:
         """Ask the last run's match about other points, landmarks or `QuerySettings`."""
         query = readQuery(*self._nodes, points, landmarks, segmentation, QuerySettings(**settings))
         displayData = runNow(self.pointsJob(query), silent)
@@ -98,8 +108,12 @@ class RegistrationConfidenceLogic:
         return displayData.report
 
     def runLandmarkFit(
-        self, landmarks: tuple[Node, Node], points: Node, transform: Node = None, **settings: Any
-    ) -> Any:
+        self,
+        landmarks: tuple[Node, Node],
+        points: Node,
+        transform: Node = None,
+        **settings: Unpack[QueryKeywords],
+    ) -> ErrorReport:
         """Fitzpatrick's target error for the rigid fit of two point lists. Needs no volumes."""
         job = self.landmarkFitJob(landmarks, points, transform, QuerySettings(**settings))
         displayData = runNow(job, silent)
@@ -112,12 +126,15 @@ class RegistrationConfidenceLogic:
         moving: Node,
         transforms: Sequence[Node],
         progress: Progress = silent,
-        **settings: Any,
-    ) -> list[dict[str, Any]]:
+        method: str = MatchSettings.method,
+        sameSubject: bool = MatchSettings.sameSubject,
+        **settings: Unpack[QueryKeywords],
+    ) -> list[Row]:
         """Rank transforms by predicted error over the anatomy, best first, in table "ranking"."""
-        outcome = runNow(rankJob(fixed, moving, transforms, None, *_split(settings)), progress)
+        matching, asked = MatchSettings(method, sameSubject), QuerySettings(**settings)
+        outcome = runNow(rankJob(fixed, moving, transforms, None, matching, asked), progress)
         finish(self.publishRanking(outcome))
-        return outcome[0]
+        return outcome.rows
 
     def train(
         self,
@@ -127,7 +144,7 @@ class RegistrationConfidenceLogic:
         overwrite: bool = False,
         progress: Progress = silent,
         **options: Any,
-    ) -> Any:
+    ) -> Training:
         """Train on `TrainingPair` tuples and save the model. `register=` takes any function."""
         training = runNow(trainingJob(cases, path, overwrite, byLandmarks, **options), progress)
         finish(self.publishTraining(training))
@@ -139,31 +156,27 @@ class RegistrationConfidenceLogic:
 
     # The same in two halves: a job for any thread, then steps for the main one.
 
-    def matchJob(self, pair: ScenePair, query: Query) -> Job:
-        def job(progress: Progress, preview: Any) -> tuple[Matched, Query, DisplayData, Overview]:
+    def matchJob(self, pair: ScenePair, query: Query) -> Job[MatchOutcome]:
+        def job(progress: Progress, preview: Preview | None) -> MatchOutcome:
             matched = matchPair(pair, part(progress, 0, 0.85))
             displayData = prepareDisplay(matched, query, part(progress, 0.85, 0.87))
-            return (
-                matched,
-                query,
-                displayData,
-                survey(matched, query, True, part(progress, 0.87, 1)),
-            )
+            overview = survey(matched, query, True, part(progress, 0.87, 1))
+            return MatchOutcome(matched, query, displayData, overview)
 
         return job
 
-    def publishMatch(self, outcome: Any, transform: Node, moving: Node) -> Iterator[None]:
+    def publishMatch(self, outcome: MatchOutcome, transform: Node, moving: Node) -> Iterator[None]:
         self.matched, query, displayData, overview = outcome
         self._nodes = (transform, moving)
         yield from self.display.write(displayData)
         yield from self.publishOverview(overview, query)
 
-    def pointsJob(self, query: Query) -> Job:
+    def pointsJob(self, query: Query) -> Job[DisplayData]:
         """Its outcome goes to `display.write`."""
         matched = self._matched()
         return lambda progress, preview: prepareDisplay(matched, query, progress)
 
-    def overviewJob(self, query: Query) -> Job:
+    def overviewJob(self, query: Query) -> Job[Overview]:
         matched = self._matched()
         withMap = _mapKey(query) != self._mapKey or self.outputs.get("map") is None
         return lambda progress, preview: survey(matched, query, withMap, progress)
@@ -174,7 +187,7 @@ class RegistrationConfidenceLogic:
 
     def landmarkFitJob(
         self, landmarks: LandmarkNodes, points: Node, transform: Node, settings: QuerySettings
-    ) -> Job:
+    ) -> Job[DisplayData]:
         query = readQuery(transform, None, points, landmarks, None, settings, fitted=True)
         name = transform.GetName() if transform else "Landmark fit"
         toMoving = Registration(transform).toMoving() if transform else None
@@ -186,12 +199,12 @@ class RegistrationConfidenceLogic:
         self.outputs.remove(*OVERVIEW_ROLES)
         yield from self.display.write(displayData)
 
-    def publishRanking(self, outcome: Any) -> Iterator[None]:
-        self.display.table("ranking", "Transform ranking", titled(outcome[0]))
-        self.outputs.sign(outcome[1], ["ranking"])
+    def publishRanking(self, outcome: Ranking) -> Iterator[None]:
+        self.display.table("ranking", "Transform ranking", titled(outcome.rows))
+        self.outputs.sign(outcome.record, ["ranking"])
         yield
 
-    def publishTraining(self, training: Any) -> Iterator[None]:
+    def publishTraining(self, training: Training) -> Iterator[None]:
         return writePlot(self.outputs, "reliability", coveragePlot(training))
 
     def _matched(self) -> Matched:
@@ -200,14 +213,7 @@ class RegistrationConfidenceLogic:
         return self.matched
 
 
-def _split(settings: dict[str, Any]) -> tuple[MatchSettings, QuerySettings]:
-    names = {field.name for field in fields(MatchSettings)}
-    matching = {key: value for key, value in settings.items() if key in names}
-    asked = {key: value for key, value in settings.items() if key not in names}
-    return MatchSettings(**matching), QuerySettings(**asked)
-
-
-def _mapKey(query: Query) -> tuple[Any, ...]:
+def _mapKey(query: Query) -> object:
     """What the map depends on, besides the match."""
     kind, level = query.settings.mapKind, query.settings.level
     pairs = b"".join(points.tobytes() for points in query.pairs or ())

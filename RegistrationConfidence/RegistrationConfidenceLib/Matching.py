@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
 
-from imageconfidence.errors import InputError
+from imageconfidence import InputError, PairMatch, match_pair
 from imageconfidence.progress import Progress, part
 from imageconfidence.registration.defaults import METHODS
-from imageconfidence.registration.prediction import match_pair
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Messages import refusal
 from ImageConfidenceLib.Messages import tr as _
 from ImageConfidenceLib.Nodes.Segments import readSegment
 from ImageConfidenceLib.Nodes.Transforms import PointMap
 from ImageConfidenceLib.Nodes.Voxels import Voxels, readImage
-from ImageConfidenceLib.Outputs.Records import describe
+from ImageConfidenceLib.Outputs.Records import Record, describe
 
 from .Registration import Registration, asTransform
 
@@ -36,17 +34,17 @@ class ScenePair:
     mask: Voxels | None
     settings: MatchSettings
     notes: list[str]
-    record: dict[str, Any]
+    record: Record
 
 
 @dataclass(frozen=True)
 class Matched:
     name: str
-    match: Any  # of `match_pair`
+    match: PairMatch
     voxelSize: float
     folding: Voxels | None
     notes: list[str]
-    record: dict[str, Any]
+    record: Record
 
 
 def readPair(

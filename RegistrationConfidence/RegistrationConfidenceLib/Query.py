@@ -1,12 +1,12 @@
 """The quick part of a run: what is asked of a matched pair, read from the scene."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 import slicer
 
-from imageconfidence.errors import InputError
+from imageconfidence import InputError
 from imageconfidence.registration.defaults import LEVEL, TOLERANCE
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Messages import tr as _
@@ -14,7 +14,7 @@ from ImageConfidenceLib.Nodes.Markups import Points
 from ImageConfidenceLib.Nodes.Segments import readSegment, segmentIds, segmentName
 from ImageConfidenceLib.Nodes.Views import Plane, viewPlane
 from ImageConfidenceLib.Nodes.Voxels import Voxels
-from ImageConfidenceLib.Outputs.Records import describe
+from ImageConfidenceLib.Outputs.Records import Record, describe
 
 from .Registration import PairedLandmarks, Registration, namedInputs
 
@@ -28,6 +28,16 @@ class QuerySettings:
     landmarksPlaced: str = "automatic"  # or on the "unregistered" or "registered" moving volume
 
 
+class QueryKeywords(TypedDict, total=False):
+    """`QuerySettings`, as the console takes them."""
+
+    space: str
+    level: float
+    tolerance: float
+    mapKind: str
+    landmarksPlaced: str
+
+
 @dataclass(frozen=True)
 class Query:
     points: Points | None  # None asks for points on the anatomy in view
@@ -36,7 +46,7 @@ class Query:
     landmarks: PairedLandmarks | None
     segments: dict[str, Voxels]
     settings: QuerySettings
-    record: dict[str, Any]
+    record: Record
 
     @property
     def pairs(self) -> tuple[np.ndarray, np.ndarray] | None:

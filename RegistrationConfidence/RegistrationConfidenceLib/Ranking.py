@@ -1,18 +1,24 @@
 """Comparing several registrations of one pair."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
-from imageconfidence.errors import InputError
+from imageconfidence import InputError
 from imageconfidence.progress import Progress, part
 from imageconfidence.registration.ranking import rank_matches
+from imageconfidence.registration.tables import Row
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Messages import tr as _
-from ImageConfidenceLib.Outputs.Records import describe
-from ImageConfidenceLib.Worker import Job
+from ImageConfidenceLib.Outputs.Records import Record, describe
+from ImageConfidenceLib.Worker import Job, Preview
 
 from .Matching import MatchSettings, matchPair, readPair
 from .Query import QuerySettings
+
+
+class Ranking(NamedTuple):
+    rows: list[Row]  # best first
+    record: Record
 
 
 def rankJob(
@@ -22,8 +28,7 @@ def rankJob(
     mask: tuple[Node, str] | None,
     matching: MatchSettings,
     asked: QuerySettings,
-) -> Job:
-    """Its outcome is the rows, best first, and their record."""
+) -> Job[Ranking]:
     if len(transforms) < 2:
         raise InputError(_("Choose at least two transforms to rank."))
     names = [node.GetName() for node in transforms]
@@ -40,13 +45,13 @@ def rankJob(
         "tolerance": asked.tolerance,
     }
 
-    def job(progress: Progress, preview: Any) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    def job(progress: Progress, preview: Preview | None) -> Ranking:
         matches = {
             name: matchPair(pair, part(progress, n / len(pairs), (n + 1) / len(pairs))).match
             for n, (name, pair) in enumerate(pairs.items())
         }
         last = part(progress, 1, 1)
         rows = rank_matches(matches, level=asked.level, tolerance=asked.tolerance, progress=last)
-        return rows, record
+        return Ranking(rows, record)
 
     return job

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import SimpleITK as sitk
 
-from imageconfidence.errors import InputError
+from imageconfidence import InputError
 from imageconfidence.files.labels import paired_rows
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Messages import refusal

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import SimpleITK as sitk
 
-from imageconfidence.errors import InputError
+from imageconfidence import InputError
 from imageconfidence.files.atomic import require_writable
 from imageconfidence.progress import Progress, part
 from imageconfidence.registration.models import save_model
 from imageconfidence.registration.training import (
     LandmarkPair,
+    Training,
     train_by_simulation,
     train_from_landmarks,
 )
@@ -20,7 +21,7 @@ from ImageConfidenceLib import Node
 from ImageConfidenceLib.Messages import tr as _
 from ImageConfidenceLib.Outputs.Plots import Plot, reliabilityPlot
 from ImageConfidenceLib.Packages import ensureScikitLearn
-from ImageConfidenceLib.Worker import Job
+from ImageConfidenceLib.Worker import Job, Preview
 
 from .Matching import ScenePair, readPair
 from .Registration import PairedLandmarks, Registration, asTransform
@@ -40,7 +41,7 @@ def trainingJob(
     overwrite: bool,
     byLandmarks: bool,
     **options: Any,
-) -> Job:
+) -> Job[Training]:
     """`options` are those of `train_from_landmarks` or `train_by_simulation`."""
     cases = [TrainingPair(*case) for case in cases]
     if not cases:
@@ -50,7 +51,7 @@ def trainingJob(
     landmarks = [_landmarks(case) for case in cases if byLandmarks]
     ensureScikitLearn()
 
-    def job(progress: Progress, preview: Any) -> Any:
+    def job(progress: Progress, preview: Preview | None) -> Training:
         reading = part(progress, 0, 0.02)
         if byLandmarks:
             given = [
@@ -74,7 +75,7 @@ def trainingJob(
     return job
 
 
-def coveragePlot(training: Any) -> Plot:
+def coveragePlot(training: Training) -> Plot:
     keys = ("confidence_percent", "coverage_percent")
     levels, observed = (np.array([row[key] for row in training.rows]) / 100 for key in keys)
     return reliabilityPlot(levels, observed)

@@ -1,6 +1,6 @@
 """Sentences for the user, translated wherever the application is there to do it."""
 
-from imageconfidence.errors import InputError
+from imageconfidence import InputError
 
 from . import Node
 

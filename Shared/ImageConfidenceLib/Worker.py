@@ -3,16 +3,19 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Generic, TypeVar
 
-from imageconfidence.errors import Cancelled
+import SimpleITK as sitk
+
+from imageconfidence import Cancelled
 from imageconfidence.progress import Progress
 
-Preview = Callable[[Any], None]
-Job = Callable[[Progress, Preview | None], Any]
+Outcome = TypeVar("Outcome")
+Preview = Callable[[sitk.Image], None]  # takes a provisional picture of the outcome
+Job = Callable[[Progress, Preview | None], Outcome]
 
 
-def runNow(job: Job, progress: Progress) -> Any:
+def runNow(job: Job[Outcome], progress: Progress) -> Outcome:
     """Run a job on this thread, without previews."""
     return job(progress, None)
 
@@ -22,13 +25,13 @@ def finish(steps: Iterator[None]) -> None:
     deque(steps, maxlen=0)
 
 
-class Worker:
+class Worker(Generic[Outcome]):
     """Starts the job at once. The main thread polls it, and nothing is called back."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job[Outcome]) -> None:
         self.progress = (0.0, "")
-        self._previews: list[Any] = []
-        self._outcome: Any = None
+        self._previews: list[sitk.Image] = []
+        self._outcome: Outcome
         self._error: Exception | None = None
         self._cancelled = threading.Event()
         self._news = threading.Event()
@@ -54,11 +57,11 @@ class Worker:
     def join(self) -> None:
         self._thread.join()
 
-    def takePreview(self) -> Any:
+    def takePreview(self) -> sitk.Image | None:
         """The newest preview not yet taken, or None."""
         return self._previews.pop() if self._previews else None
 
-    def outcome(self) -> Any:
+    def outcome(self) -> Outcome:
         """Wait for what the job returns, or raise what it raised."""
         self.join()
         error, self._error = self._error, None
@@ -66,7 +69,7 @@ class Worker:
             raise error
         return self._outcome
 
-    def _run(self, job: Job) -> None:
+    def _run(self, job: Job[Outcome]) -> None:
         try:
             self._outcome = job(self._report, self._offer)
         except Cancelled:
@@ -82,7 +85,7 @@ class Worker:
             raise Cancelled
         self.progress = (fraction, message)
 
-    def _offer(self, preview: Any) -> None:
+    def _offer(self, preview: sitk.Image) -> None:
         self._report(*self.progress)
         self._previews[:] = [preview]
         self._news.set()

@@ -4,24 +4,55 @@ Images are SimpleITK images; points are physical, in millimetres, LPS.
 """
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
+
+from .errors import Cancelled, InputError
 
 __version__ = "0.1.0"
+__all__ = [
+    "Cancelled",
+    "CurveModel",
+    "CurveResult",
+    "ErrorReport",
+    "HistogramModel",
+    "InputError",
+    "PairMatch",
+    "load_curve_model",
+    "match_pair",
+    "predict_error",
+    "sample_curves",
+    "train_curve_model",
+]
 
-# Resolved on first use, so that Slicer's start-up does not pay for scipy and SimpleITK.
-_PUBLIC = {
-    "Cancelled": "errors",
-    "InputError": "errors",
-    "sample_curves": "curves.sampling",
-    "train_curve_model": "curves.training",
-    "load_curve_model": "curves.models",
-    "predict_error": "registration.prediction",
-    "match_pair": "registration.prediction",
-}
-__all__ = list(_PUBLIC)
+if TYPE_CHECKING:
+    from .curves.learned.model import CurveModel
+    from .curves.models import load_curve_model
+    from .curves.paper.histograms import HistogramModel
+    from .curves.result import CurveResult
+    from .curves.sampling import sample_curves
+    from .curves.training import train_curve_model
+    from .registration.match import PairMatch
+    from .registration.prediction import match_pair, predict_error
+    from .registration.report import ErrorReport
+else:
+    # The same on first use, so that Slicer's start-up does not pay for scipy and SimpleITK.
+    _HOMES = {
+        "CurveModel": ".curves.learned.model",
+        "load_curve_model": ".curves.models",
+        "HistogramModel": ".curves.paper.histograms",
+        "CurveResult": ".curves.result",
+        "sample_curves": ".curves.sampling",
+        "train_curve_model": ".curves.training",
+        "PairMatch": ".registration.match",
+        "match_pair": ".registration.prediction",
+        "predict_error": ".registration.prediction",
+        "ErrorReport": ".registration.report",
+    }
 
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name], __name__), name)
 
-def __getattr__(name: str) -> Any:
-    if name not in _PUBLIC:
-        raise AttributeError(f"module 'imageconfidence' has no attribute {name!r}")
-    return getattr(import_module(f"imageconfidence.{_PUBLIC[name]}"), name)
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

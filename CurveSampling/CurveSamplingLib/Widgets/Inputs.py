@@ -1,6 +1,6 @@
 """The Inputs section: choosing and drawing outlines and constraints."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import slicer
 from slicer.i18n import tr as _
@@ -16,6 +16,9 @@ from ImageConfidenceLib.Widgets.Controls import CheckMenu, Choice, placingInto, 
 from ..Example import OUTLINE_COLOUR
 from ..Request import structureName
 
+if TYPE_CHECKING:
+    from .Panel import CurveSamplingPanel
+
 CLOSED_CURVE, CURVE = "vtkMRMLMarkupsClosedCurveNode", "vtkMRMLMarkupsCurveNode"
 POINT_LIST = "vtkMRMLMarkupsFiducialNode"
 PIN_COLOUR = (1.0, 0.25, 0.25)
@@ -24,7 +27,7 @@ PIN_COLOUR = (1.0, 0.25, 0.25)
 class InputsSection:
     """An outline's parts are its ticked segments, or the further curves that go with it."""
 
-    def __init__(self, panel: Any) -> None:
+    def __init__(self, panel: "CurveSamplingPanel") -> None:
         self.panel, ui = panel, panel.ui
         self.knownOutline: Node = None
         self._menus = (

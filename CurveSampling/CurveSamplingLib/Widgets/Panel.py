@@ -1,8 +1,9 @@
 """The Curve Sampling panel: its run, and the live loop."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, NamedTuple
+from typing import NamedTuple
 
+import SimpleITK as sitk
 import slicer
 from slicer.i18n import tr as _
 
@@ -11,9 +12,11 @@ from ImageConfidenceLib.Nodes.Fingerprints import fileFingerprint, fingerprint
 from ImageConfidenceLib.Nodes.Markups import definedRows
 from ImageConfidenceLib.Outputs.Fills import hideFill, restoreFills
 from ImageConfidenceLib.Widgets.Controls import isDragging
+from ImageConfidenceLib.Widgets.Module import PanelHost
 from ImageConfidenceLib.Widgets.Panel import Panel
 from ImageConfidenceLib.Widgets.Runner import Task
 
+from ..DisplayData import DisplayData
 from ..Example import loadExample
 from ..History import History
 from ..Logic import CurveSamplingLogic
@@ -26,16 +29,18 @@ from .Training import CurveTrainingSection
 
 class State(NamedTuple):
     subject: tuple[Node, list[str]]  # the volume, and the structures in it
-    contents: list[Any]
+    contents: list[object]
     settings: Settings
     view: Node
 
 
 class CurveSamplingPanel(Panel):
-    parametersType: ClassVar[Any] = Parameters
+    parameters: Parameters
+    logic: CurveSamplingLogic
+    parametersType = Parameters
     logicType = CurveSamplingLogic
 
-    def __init__(self, host: Any) -> None:
+    def __init__(self, host: PanelHost) -> None:
         super().__init__(host)
         self.history = History()
         self._hasTriedRecovery = False
@@ -86,15 +91,16 @@ class CurveSamplingPanel(Panel):
 
     def run(self, isEdit: bool = False) -> None:
         given, logic, state = self.parameters, self.logic, self.state()
-        job, name = logic.job(self._request(), isEdit), given.volume.GetName()
+        request = self._request()
+        job, name = logic.job(request, isEdit), request.volumeName
         logic.outputs.release(self.inputNodes())
 
-        def publish(displayData: Any) -> Iterator[None]:
+        def publish(displayData: DisplayData) -> Iterator[None]:
             yield from logic.publish(displayData)
             self.shownState = state
             yield from self.review.resultChanged()
 
-        def preview(bands: Any) -> None:
+        def preview(bands: sitk.Image) -> None:
             if given.shown is Shown.bands:
                 logic.display.preview(bands, name)
 
@@ -168,7 +174,7 @@ class CurveSamplingPanel(Panel):
             return
         self._hasTriedRecovery = True
 
-        def adopt(displayData: Any) -> Iterator[None]:
+        def adopt(displayData: DisplayData) -> Iterator[None]:
             logic.displayData = displayData
             self.review.select(logic.rowsByNeed()[0])
             yield

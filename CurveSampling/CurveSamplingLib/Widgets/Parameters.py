@@ -2,7 +2,7 @@
 
 import enum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import slicer
 from slicer.i18n import tr as _
@@ -43,6 +43,9 @@ class Shown(enum.Enum):
 
 @parameterNodeWrapper
 class Parameters:
+    if TYPE_CHECKING:  # the wrapper adds it
+        parameterNode: slicer.vtkMRMLScriptedModuleNode
+
     volume: slicer.vtkMRMLScalarVolumeNode | slicer.vtkMRMLVectorVolumeNode | None = None
     outline: slicer.vtkMRMLMarkupsClosedCurveNode | slicer.vtkMRMLSegmentationNode | None = None
     segments: list[str]

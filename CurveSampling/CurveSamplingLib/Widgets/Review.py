@@ -1,8 +1,9 @@
 """The Results section: looking through a result, and accepting it."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING
 
 import qt
 from slicer.i18n import tr as _
@@ -12,11 +13,15 @@ from ImageConfidenceLib.Outputs.Tables import jumpToRow, readSummary
 from ImageConfidenceLib.Widgets.Controls import legend, showChart
 from ImageConfidenceLib.Widgets.ResultTable import ResultTable
 
+from ..DisplayData import DisplayData
 from .Parameters import Shown
+
+if TYPE_CHECKING:
+    from .Panel import CurveSamplingPanel
 
 
 class ReviewSection:
-    def __init__(self, panel: Any) -> None:
+    def __init__(self, panel: "CurveSamplingPanel") -> None:
         self.panel, self.ui = panel, panel.ui
         ui = self.ui
         self._rows = ResultTable(ui.table)
@@ -32,7 +37,7 @@ class ReviewSection:
             ("histograms", _("Class histograms")),
             ("slices", _("Uncertainty per slice")),
         ):
-            panel.connect(plots.addAction(title).triggered, lambda role=role: self.plot(role))
+            panel.connect(plots.addAction(title).triggered, partial(self.plot, role))
         ui.plotButton.setMenu(plots)
         panel.connect(ui.table.clicked, lambda: self.visit(ui.table.currentIndex().row()))
         panel.connect(ui.nextPinButton.clicked, self.nextPin)
@@ -95,9 +100,9 @@ class ReviewSection:
     def chooseMode(self) -> None:
         logic, choice = self.panel.logic, self._modes[self.ui.modeBox.currentIndex]
         here = {mode[0] for mode in self._modes if mode}
-        modes = {c: k for c, k in logic.displayData.modes.items() if choice or c not in here}
+        modes = {c: k for c, k in logic.current().modes.items() if choice or c not in here}
 
-        def publish(displayData: Any) -> Iterator[None]:
+        def publish(displayData: DisplayData) -> Iterator[None]:
             yield from logic.publish(displayData)
             yield from self.resultChanged(self.row)
 
@@ -128,7 +133,7 @@ class ReviewSection:
         ui.undoButton.text = history.last or _("Undo")
 
     def _listModes(self) -> None:
-        ui, displayData = self.ui, self.panel.logic.displayData
+        ui, displayData = self.ui, self.panel.logic.current()
         modes = self.panel.logic.modes(self.row)
         self._modes = [None, *((contour, cluster) for contour, cluster, _share in modes)]
         ui.modeBox.clear()

@@ -1,6 +1,6 @@
 """The inputs: filling in what the scene says about them, and placing points."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import slicer
 from slicer.i18n import tr as _
@@ -15,11 +15,14 @@ from ..Display import ARROW_COLOUR, styleTargets
 from ..Registration import namedInputs
 from .Parameters import Method
 
+if TYPE_CHECKING:
+    from .Panel import RegistrationConfidencePanel
+
 POINT_LIST, VOLUME = "vtkMRMLMarkupsFiducialNode", "vtkMRMLScalarVolumeNode"
 
 
 class InputsSection:
-    def __init__(self, panel: Any) -> None:
+    def __init__(self, panel: "RegistrationConfidencePanel") -> None:
         self.panel, ui = panel, panel.ui
         self._knownTransform: Node = None
         self._knownPair: tuple[Node, Node] = (None, None)

@@ -1,7 +1,6 @@
 """The Registration Confidence panel: its run, and updates without matching again."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar
 
 from slicer.i18n import tr as _
 
@@ -10,14 +9,17 @@ from ImageConfidenceLib.Nodes.Fingerprints import fileFingerprint, fingerprint
 from ImageConfidenceLib.Nodes.Markups import definedRows
 from ImageConfidenceLib.Nodes.Views import showBackground, showLayer, viewPlane, visibleViews
 from ImageConfidenceLib.Widgets.Controls import isDragging
+from ImageConfidenceLib.Widgets.Module import PanelHost
 from ImageConfidenceLib.Widgets.Panel import Panel
 from ImageConfidenceLib.Widgets.Runner import Task
 
+from ..DisplayData import DisplayData
 from ..Example import loadExample
-from ..Logic import RegistrationConfidenceLogic
+from ..Logic import MatchOutcome, RegistrationConfidenceLogic
 from ..Matching import readPair
+from ..Overview import Overview
 from ..Query import Query, readQuery
-from ..Ranking import rankJob
+from ..Ranking import Ranking, rankJob
 from .Inputs import InputsSection
 from .Parameters import Method, Parameters, Space
 from .Review import ReviewSection
@@ -25,14 +27,16 @@ from .Training import RegistrationTrainingSection
 
 
 class RegistrationConfidencePanel(Panel):
-    parametersType: ClassVar[Any] = Parameters
+    parameters: Parameters
+    logic: RegistrationConfidenceLogic
+    parametersType = Parameters
     logicType = RegistrationConfidenceLogic
 
-    def __init__(self, host: Any) -> None:
+    def __init__(self, host: PanelHost) -> None:
         super().__init__(host)
         self.inputs, self.review = InputsSection(self), ReviewSection(self)
         self.training = RegistrationTrainingSection(self)
-        self._matchedState: Any = None
+        self._matchedState: object = None
         self._isMatching = False
         self.connect(self.ui.rankButton.clicked, self.rank)
 
@@ -57,7 +61,7 @@ class RegistrationConfidencePanel(Panel):
             given.segmentation,
         ]
 
-    def state(self) -> Any:
+    def state(self) -> tuple[object, object]:
         return self._matchState(), self._queryState()
 
     def missing(self) -> str:
@@ -85,10 +89,10 @@ class RegistrationConfidencePanel(Panel):
         self.seenState = state
         if given.method is Method.landmarkFit:
             settings = given.querySettings()
-            job = logic.landmarkFitJob(given.landmarks(), given.points, given.transform, settings)
+            fit = logic.landmarkFitJob(given.landmarks(), given.points, given.transform, settings)
             self._isMatching = False
             self.runner.start(
-                Task(job, lambda found: self._then(logic.publishLandmarkFit(found), state))
+                Task(fit, lambda found: self._then(logic.publishLandmarkFit(found), state))
             )
             return
         fixed, moving, transform = given.fixed, given.moving, given.transform
@@ -98,7 +102,7 @@ class RegistrationConfidencePanel(Panel):
         if not any(grid.holds(viewPlane(view)[0]) for view in visibleViews()):
             showBackground(fixed, grid.lattice(2).mean(axis=0))  # now, for the automatic points
 
-        def publish(outcome: Any) -> Iterator[None]:
+        def publish(outcome: MatchOutcome) -> Iterator[None]:
             yield from logic.publishMatch(outcome, transform, moving)
             self._isMatching, self._matchedState, self.shownState = False, state[0], state
             if targets := logic.outputs.get("targets"):
@@ -125,7 +129,7 @@ class RegistrationConfidencePanel(Panel):
             given.querySettings(),
         )
 
-        def publish(outcome: Any) -> Iterator[None]:
+        def publish(outcome: Ranking) -> Iterator[None]:
             yield from self.logic.publishRanking(outcome)
             self.review.showTable("ranking")
 
@@ -145,12 +149,12 @@ class RegistrationConfidencePanel(Panel):
                 return False
             query = self._query()
 
-            def publish(displayData: Any) -> Iterator[None]:
+            def publish(displayData: DisplayData) -> Iterator[None]:
                 yield from logic.display.write(displayData)
                 if self.state() == state:
                     self.runner.start(Task(logic.overviewJob(query), publishOverview))
 
-            def publishOverview(overview: Any) -> Iterator[None]:
+            def publishOverview(overview: Overview) -> Iterator[None]:
                 return self._then(logic.publishOverview(overview, query), state)
 
             self.runner.start(Task(logic.pointsJob(query), publish))
@@ -179,7 +183,7 @@ class RegistrationConfidencePanel(Panel):
         for section in (self.inputs, self.review, self.training):
             section.refresh()
 
-    def _then(self, steps: Iterator[None], state: Any) -> Iterator[None]:
+    def _then(self, steps: Iterator[None], state: object) -> Iterator[None]:
         yield from steps
         self.shownState = state
         self.review.show()
@@ -189,12 +193,12 @@ class RegistrationConfidencePanel(Panel):
         nodes = given.transform, given.moving, given.points, given.landmarks(), given.segmentation
         return readQuery(*nodes, given.querySettings())
 
-    def _matchState(self) -> Any:
+    def _matchState(self) -> object:
         given = self.parameters
         marks = [fingerprint(node, [given.maskSegment]) for node in self.inputNodes()[:4]]
         return marks, given.matchSettings(), fileFingerprint(given.modelPath)
 
-    def _queryState(self) -> Any:
+    def _queryState(self) -> object:
         return [
             fingerprint(node) for node in self.inputNodes()[4:]
         ], self.parameters.querySettings()

@@ -2,12 +2,13 @@
 
 import enum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import slicer
 from slicer.i18n import tr as _
 from slicer.parameterNodeWrapper import WithinRange, parameterNodeWrapper
 
+from ..Logic import LandmarkNodes
 from ..Matching import MatchSettings
 from ..Query import QuerySettings
 
@@ -52,6 +53,9 @@ class Placed(enum.Enum):
 
 @parameterNodeWrapper
 class Parameters:
+    if TYPE_CHECKING:  # the wrapper adds it
+        parameterNode: slicer.vtkMRMLScriptedModuleNode
+
     transform: slicer.vtkMRMLTransformNode
     fixed: slicer.vtkMRMLScalarVolumeNode | slicer.vtkMRMLVectorVolumeNode | None = None
     moving: slicer.vtkMRMLScalarVolumeNode | slicer.vtkMRMLVectorVolumeNode | None = None
@@ -80,7 +84,7 @@ class Parameters:
         level, placed = round(self.percent / 100, 6), self.landmarksPlaced.name
         return QuerySettings(self.space.name, level, self.tolerance, self.mapKind.name, placed)
 
-    def landmarks(self) -> tuple[slicer.vtkMRMLMarkupsFiducialNode, ...] | None:
+    def landmarks(self) -> LandmarkNodes:
         lists = self.fixedLandmarks, self.movingLandmarks
         return lists if all(lists) else None
 

@@ -1,6 +1,6 @@
 """The Results section: the summary, the tables, the map and the plot."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from slicer.i18n import tr as _
 
@@ -12,11 +12,14 @@ from ImageConfidenceLib.Widgets.ResultTable import ResultTable
 
 from ..Display import ARROW_COLOUR
 
+if TYPE_CHECKING:
+    from .Panel import RegistrationConfidencePanel
+
 TABLES = ("points", "landmarks", "segments", "ranking")  # in the order of the table box
 
 
 class ReviewSection:
-    def __init__(self, panel: Any) -> None:
+    def __init__(self, panel: "RegistrationConfidencePanel") -> None:
         self.panel, self.ui = panel, panel.ui
         ui = self.ui
         self._rows, self._awaited = ResultTable(ui.table), ""

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import slicer
 import vtk
@@ -14,7 +13,7 @@ from .Segments import segmentChecksum, segmentIds
 from .Transforms import ancestors
 
 
-def fingerprint(node: Node, segments: Sequence[str] | None = None) -> Any:
+def fingerprint(node: Node, segments: Sequence[str] | None = None) -> object:
     """For a segmentation, only the named segments count; by default all do."""
     if node is None:
         return None
@@ -31,13 +30,13 @@ def fileFingerprint(path: Path) -> int | None:
         return None
 
 
-def _transform(node: Node) -> Any:
+def _transform(node: Node) -> object:
     if node.IsLinear():
         return slicer.util.arrayFromTransformMatrix(node).tobytes()
     return node.GetTransformToParent().GetMTime()
 
 
-def _content(node: Node, segments: Sequence[str] | None) -> Any:
+def _content(node: Node, segments: Sequence[str] | None) -> object:
     if node.IsA("vtkMRMLMarkupsNode"):
         rows = definedRows(node)
         points = [

@@ -3,13 +3,12 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import slicer
 import vtk
 
-from imageconfidence.errors import InputError
+from imageconfidence import InputError
 
 from .. import Node
 from ..Messages import refusal
@@ -108,7 +107,7 @@ def segmentChecksum(node: Node, segmentId: str) -> str:
     return f"{voxels} {np.floor(100 * mask.placement[:3, 3] + 0.37).tolist()}"
 
 
-def _layerFor(node: Node, mask: Voxels) -> Any:
+def _layerFor(node: Node, mask: Voxels) -> slicer.vtkOrientedImageData:
     reference = referenceGrid(node) or mask.storedGrid
     layer = _layerOn(reference)
     if mask.array.size == 0:
@@ -124,13 +123,13 @@ def _layerFor(node: Node, mask: Voxels) -> Any:
     return layer
 
 
-def _layerOn(grid: VoxelGrid) -> Any:
+def _layerOn(grid: VoxelGrid) -> slicer.vtkOrientedImageData:
     layer = slicer.vtkOrientedImageData()
     layer.SetImageToWorldMatrix(placementToRas(grid.matrix))
     return layer
 
 
-def _indexToRas(layer: Any) -> Any:
+def _indexToRas(layer: slicer.vtkOrientedImageData) -> vtk.vtkMatrix4x4:
     matrix = vtk.vtkMatrix4x4()
     layer.GetImageToWorldMatrix(matrix)
     return matrix

@@ -5,7 +5,6 @@ A node's own VTK transform is evaluated, because Slicer loads transforms that Si
 
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
 
 import numpy as np
 import slicer
@@ -25,7 +24,7 @@ ROUND_TRIP_MM = 0.05
 class Warp:
     """A private copy of one non-linear VTK transform, safe to use off the main thread."""
 
-    def __init__(self, transform: Any, invert: bool = False) -> None:
+    def __init__(self, transform: vtk.vtkAbstractTransform, invert: bool = False) -> None:
         self._transform = transform.MakeTransform()
         if invert:
             self._transform.DeepCopy(transform)  # which shares the grid of a copy already private

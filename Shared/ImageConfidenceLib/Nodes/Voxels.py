@@ -1,7 +1,6 @@
 """Volume nodes to SimpleITK images and back."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
@@ -10,8 +9,7 @@ import vtk
 from scipy import ndimage
 from vtkmodules.util import numpy_support
 
-from imageconfidence import limits
-from imageconfidence.errors import InputError
+from imageconfidence import InputError, limits
 from imageconfidence.images import grey_values
 from imageconfidence.progress import Progress, silent
 
@@ -36,7 +34,9 @@ class Voxels:
     label: int | None = None
 
     @classmethod
-    def of(cls, imageData: Any, indexToRas: Any, parents: PointMap) -> "Voxels":
+    def of(
+        cls, imageData: vtk.vtkImageData, indexToRas: vtk.vtkMatrix4x4, parents: PointMap
+    ) -> "Voxels":
         array = numpy_support.vtk_to_numpy(imageData.GetPointData().GetScalars())
         array = array.reshape(*imageData.GetDimensions()[::-1], *array.shape[1:])
         start = np.array(imageData.GetExtent()[::2])
@@ -157,7 +157,7 @@ def readImage(node: Node, parents: PointMap | None = None) -> Voxels:
     return voxels
 
 
-def imageDataFromArray(array: np.ndarray, imageData: Any) -> Any:
+def imageDataFromArray(array: np.ndarray, imageData: vtk.vtkImageData) -> vtk.vtkImageData:
     imageData.SetDimensions(array.shape[::-1])
     imageData.GetPointData().SetScalars(numpy_support.numpy_to_vtk(array.ravel(), deep=True))
     return imageData

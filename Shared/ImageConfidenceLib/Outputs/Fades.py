@@ -1,7 +1,6 @@
 """Colour tables that fade a model with its distance from the slice that it is projected on."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import slicer
 
@@ -23,7 +22,7 @@ def writeFade(node: Node, colour: Sequence[float], opacity: float, depth: float)
         node.GetLookupTable().SetRange(-depth, depth)
 
 
-def restoreFades(*_event: Any) -> None:
+def restoreFades(*_event: object) -> None:
     """Call after loading a scene: a colour table's file does not keep its range."""
     for node in slicer.util.getNodesByClass("vtkMRMLColorTableNode"):
         if (depth := node.GetAttribute(DEPTH_ATTRIBUTE)) and node.GetLookupTable():

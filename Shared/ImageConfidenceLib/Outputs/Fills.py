@@ -1,7 +1,5 @@
 """A filled segment would hide the bands, so it is shown as an outline while they are in view."""
 
-from typing import Any
-
 import slicer
 
 from .. import Node
@@ -22,5 +20,5 @@ def hideFill(segmentation: Node) -> None:
             display.SetVisibility2DFill(False)
 
 
-def restoreFills(*_event: Any) -> None:
+def restoreFills(*_event: object) -> None:
     hideFill(None)

@@ -1,12 +1,11 @@
 """A module's output nodes: reused by a rerun, kept in one folder, and signed with their origin."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable
 
 import slicer
 
 from .. import Node
-from .Records import RECORD_ATTRIBUTE, recordText
+from .Records import RECORD_ATTRIBUTE, Record, recordText
 
 ROLE_PREFIX = "output."
 NAME_ATTRIBUTE = "ImageConfidence.OutputName"
@@ -110,7 +109,7 @@ class Outputs:
         if folder and hierarchy.GetNumberOfItemChildren(folder) == 0:
             hierarchy.RemoveItem(folder)
 
-    def sign(self, content: Mapping[str, Any], roles: Iterable[str] | None = None) -> None:
+    def sign(self, content: Record, roles: Iterable[str] | None = None) -> None:
         """Record how the nodes in these roles, or all of them, were made."""
         text = recordText(content)
         for node in map(self.writable, self.roles() if roles is None else roles):

@@ -10,12 +10,14 @@ from ..Messages import tr as _
 from .OutputNodes import Outputs
 from .Tables import writeTable
 
+Values = Sequence[float] | np.ndarray
+
 
 @dataclass(frozen=True)
 class Series:
     name: str
-    x: Sequence[float] | np.ndarray
-    y: Sequence[float] | np.ndarray
+    x: Values
+    y: Values
     colour: Sequence[float]
     line: bool = True
     markers: bool = False
@@ -34,7 +36,7 @@ def equalityLine(name: str, top: float) -> Series:
     return Series(name, (0, top), (0, top), (0.6, 0.6, 0.6))
 
 
-def reliabilityPlot(levels: np.ndarray, observed: np.ndarray) -> Plot:
+def reliabilityPlot(levels: Values, observed: Values) -> Plot:
     measured = Series(_("Measured"), levels, observed, (0.1, 0.5, 0.9), markers=True)
     series = [equalityLine(_("Ideal"), 1), measured]
     return Plot(

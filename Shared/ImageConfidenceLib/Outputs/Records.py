@@ -1,7 +1,6 @@
 """How a result was made, as it is kept on the result's nodes."""
 
 import json
-from collections.abc import Mapping
 from typing import Any
 
 import slicer
@@ -11,9 +10,10 @@ from imageconfidence import __version__
 from .. import Node
 
 RECORD_ATTRIBUTE = "ImageConfidence.Record"
+Record = dict[str, Any]  # as JSON holds it
 
 
-def recordText(content: Mapping[str, Any]) -> str:
+def recordText(content: Record) -> str:
     return json.dumps({**content, "version": __version__}, default=str)
 
 
@@ -22,7 +22,7 @@ def describe(node: Node) -> dict[str, str] | None:
     return {"name": node.GetName(), "id": node.GetID()} if node else None
 
 
-def record(node: Node) -> dict[str, Any]:
+def record(node: Node) -> Record:
     """The inputs, settings, seed and version that an output was made with."""
     return json.loads(node.GetAttribute(RECORD_ATTRIBUTE) or "{}")
 

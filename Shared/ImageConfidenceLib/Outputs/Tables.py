@@ -10,7 +10,7 @@ import slicer
 import vtk
 from vtkmodules.util import numpy_support
 
-from imageconfidence.errors import InputError
+from imageconfidence import InputError
 from imageconfidence.files.tables import write_csv
 
 from .. import Node
@@ -18,7 +18,8 @@ from ..Messages import tr as _
 from ..Nodes.Coordinates import toLps
 from ..Nodes.Views import jumpTo
 
-Columns = Mapping[str, Sequence[Any] | np.ndarray]
+Column = Sequence[object] | np.ndarray
+Columns = Mapping[str, Column]
 
 POSITION = ("R (mm)", "A (mm)", "S (mm)")  # the columns that a click on a row jumps to
 SUMMARY_ATTRIBUTE = "ImageConfidence.Summary"
@@ -72,20 +73,20 @@ def readSummary(node: Node) -> list[str]:
     return json.loads(node.GetAttribute(SUMMARY_ATTRIBUTE) or "[]")
 
 
-def columnsOf(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
+def columnsOf(rows: Sequence[Mapping[str, object]]) -> dict[str, list[object]]:
     return {title: [row[title] for row in rows] for title in rows[0]} if rows else {}
 
 
-def titled(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+def titled(rows: Sequence[Mapping[str, object]]) -> dict[str, Column]:
     """Rows of the logic layer as columns with readable titles: "mean_mm" becomes "Mean (mm)"."""
-    table = {}
+    table: dict[str, Column] = {}
     for key, values in columnsOf(rows).items():
         title = key.replace("_mm", " (mm)").replace("_percent", " (%)").replace("_", " ")
         table[title.capitalize()] = [round(v, 2) if isinstance(v, float) else v for v in values]
     return table
 
 
-def _column(values: Sequence[Any] | np.ndarray) -> Any:
+def _column(values: Column) -> vtk.vtkAbstractArray:
     if not any(isinstance(value, str | bool | np.bool_) for value in values):
         numbers = np.array([np.nan if value is None else value for value in values])
         kind = np.int32 if numbers.dtype.kind in "iu" else float

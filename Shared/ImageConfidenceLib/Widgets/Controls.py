@@ -18,7 +18,7 @@ class CheckMenu:
 
     def __init__(
         self,
-        button: Any,
+        button: qt.QPushButton,
         choices: Callable[[], list[Choice]],
         read: Callable[[], Sequence[Any]],
         write: Callable[[list[Any]], None],
@@ -47,7 +47,7 @@ class CheckMenu:
         if not choices:
             self.menu.addAction(_("Nothing to choose from")).enabled = False
 
-    def _toggle(self, action: Any) -> None:
+    def _toggle(self, action: qt.QAction) -> None:
         value = self._offered[action.data()]
         others = [each for each in self._read() if each != value]
         self._write([*others, value] if action.checked else others)

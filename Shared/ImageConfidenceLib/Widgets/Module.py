@@ -2,10 +2,9 @@
 
 import sys
 from importlib import import_module
-from typing import Any
 
 import slicer
-from slicer.ScriptedLoadableModule import ScriptedLoadableModuleWidget
+from slicer.ScriptedLoadableModule import ScriptedLoadableModule, ScriptedLoadableModuleWidget
 
 
 class PanelHost(ScriptedLoadableModuleWidget):
@@ -19,7 +18,7 @@ class PanelHost(ScriptedLoadableModuleWidget):
             self.enter()
 
     @property
-    def logic(self) -> Any:
+    def logic(self) -> object:
         return self.panel.logic
 
     def enter(self) -> None:
@@ -32,10 +31,10 @@ class PanelHost(ScriptedLoadableModuleWidget):
         self.panel.cleanup()
 
 
-def offerExample(module: Any) -> None:
+def offerExample(module: ScriptedLoadableModule) -> None:
     """List the module's generated example in Sample Data."""
 
-    def load(source: Any) -> None:
+    def load(source: object) -> None:
         slicer.util.selectModule(module.moduleName)
         slicer.util.getModuleWidget(module.moduleName).panel.loadExample()
 

@@ -9,12 +9,13 @@ import slicer
 import vtk
 from slicer.i18n import tr as _
 
-from imageconfidence.errors import InputError
+from imageconfidence import InputError
 
 from .. import Node
 from ..Outputs.OutputNodes import isOutput, removeNode
 from ..Outputs.ParameterSets import ParameterSets
-from ..Worker import Job
+from ..Worker import Job, Outcome
+from .Module import PanelHost
 from .RunBar import RunBar
 from .Runner import Runner, Task
 
@@ -23,12 +24,12 @@ BACKGROUND_UPDATE_MS = 1000  # while another module is in use, which must not be
 
 
 class Panel:
-    """Subclasses name their types and fill in the methods that raise NotImplementedError."""
+    """Subclasses declare `parameters` and `logic`, and fill in what raises NotImplementedError."""
 
     parametersType: ClassVar[Any]
     logicType: ClassVar[Any]
 
-    def __init__(self, host: Any) -> None:
+    def __init__(self, host: PanelHost) -> None:
         self.widget = slicer.util.loadUI(host.resourcePath(f"UI/{host.moduleName}.ui"))
         host.layout.addWidget(self.widget)
         self.ui = slicer.util.childWidgetVariables(self.widget)
@@ -67,7 +68,7 @@ class Panel:
     def inputNodes(self) -> list[Node]:
         raise NotImplementedError
 
-    def state(self) -> Any:
+    def state(self) -> object:
         """A value that changes whenever a run would give another result."""
         raise NotImplementedError
 
@@ -98,17 +99,17 @@ class Panel:
     def watchedNodes(self) -> list[Node]:
         return self.inputNodes()
 
-    def connect(self, signal: Any, action: Callable[[], Any]) -> None:
+    def connect(self, signal: Any, action: Callable[[], object]) -> None:
         """Call `action` on a signal, and show bad input as a sentence in the panel."""
 
-        def slot(*_arguments: Any) -> None:
+        def slot(*_arguments: object) -> None:
             if self.parameters:
                 self.attempt(action)
 
         signal.connect(slot)
         self._signals.append((signal, slot))
 
-    def attempt(self, action: Callable[[], Any]) -> None:
+    def attempt(self, action: Callable[[], object]) -> None:
         self.problem = ""
         try:
             action()
@@ -116,7 +117,7 @@ class Panel:
             self.problem = str(error)
         self.scheduleUpdate()
 
-    def startAside(self, job: Job, publish: Callable[[Any], Iterator[None]]) -> None:
+    def startAside(self, job: Job[Outcome], publish: Callable[[Outcome], Iterator[None]]) -> None:
         """Start a task that edits of the inputs wait for."""
         self.cancel()
         self.runner.start(Task(job, publish, isAside=True))
@@ -169,7 +170,7 @@ class Panel:
         self.parametersChanged()
         self.update()
 
-    def scheduleUpdate(self, *_event: Any) -> None:
+    def scheduleUpdate(self, *_event: object) -> None:
         if not self._updateTimer.isActive():
             self._updateTimer.start(0 if self.isEntered else BACKGROUND_UPDATE_MS)
 
@@ -204,7 +205,7 @@ class Panel:
             self._showProgress()
             self.refresh()
 
-    def hideOutputs(self, *selectors: Any) -> None:
+    def hideOutputs(self, *selectors: slicer.qMRMLNodeComboBox) -> None:
         """Keep the module's results out of selectors for its inputs."""
         ids = tuple(node.GetID() for node in self.logic.outputs.nodes() if isOutput(node))
         for model in (selector.sortFilterProxyModel() for selector in selectors):
@@ -246,11 +247,11 @@ class Panel:
         # Ahead of the selectors, which would otherwise move on to a neighbour of a removed node.
         return [scene.AddObserver(event, handler, 100) for event, handler in handlers.items()]
 
-    def _onNodeAdded(self, *_event: Any) -> None:
+    def _onNodeAdded(self, *_event: object) -> None:
         self._hasNewNodes = True
         self.scheduleUpdate()
 
-    def _onSceneClosing(self, *_event: Any) -> None:
+    def _onSceneClosing(self, *_event: object) -> None:
         self.runner.cancel(finishWriting=False)
         self.setParameterNode(None)
         # Slicer logs errors for every segmentation but the first that it finds in a closing scene.
@@ -258,11 +259,11 @@ class Panel:
             if isOutput(node):
                 removeNode(node)
 
-    def _onSceneLeaving(self, *_event: Any) -> None:
+    def _onSceneLeaving(self, *_event: object) -> None:
         self.setParameterNode(None)
 
     @vtk.calldata_type(vtk.VTK_OBJECT)
-    def _onNodeLeaving(self, _scene: Any, _event: str, node: Node) -> None:
+    def _onNodeLeaving(self, _scene: object, _event: str, node: Node) -> None:
         self.scheduleUpdate()
         if self.parameters is None:
             return

@@ -1,9 +1,9 @@
 """Shows a table node in a panel."""
 
 import math
-from typing import Any
 
 import qt
+import vtk
 
 from .. import Node
 
@@ -13,9 +13,9 @@ ROWS_AT_ONCE = 16  # more than the widget's height shows
 class ResultTable:
     """Fills only the rows in sight. Slicer's own table view takes seconds for thousands of rows."""
 
-    def __init__(self, widget: Any) -> None:
+    def __init__(self, widget: qt.QTableWidget) -> None:
         self._widget = widget
-        self._table: Any = None
+        self._table: vtk.vtkTable = None
         self._modified = 0
         widget.verticalHeader().hide()
         widget.verticalHeader().setDefaultSectionSize(widget.fontMetrics().height() + 6)
@@ -38,7 +38,7 @@ class ResultTable:
         self._fill()
         widget.resizeColumnsToContents()
 
-    def _fill(self, *_scrolled: Any) -> None:
+    def _fill(self, *_scrolled: object) -> None:
         widget = self._widget
         first = max(widget.rowAt(0), 0)
         for row in range(first, min(first + ROWS_AT_ONCE, widget.rowCount)):
@@ -46,7 +46,7 @@ class ResultTable:
                 widget.setItem(row, column, _item(self._table.GetColumn(column).GetValue(row)))
 
 
-def _item(value: str | float) -> Any:
+def _item(value: str | float) -> qt.QTableWidgetItem:
     if isinstance(value, str):
         return qt.QTableWidgetItem(value)
     item = qt.QTableWidgetItem("" if math.isnan(value) else f"{value:g}")

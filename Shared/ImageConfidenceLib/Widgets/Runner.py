@@ -4,21 +4,21 @@ import gc
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar, Generic
 
 import qt
 
-from ..Worker import Job, Worker, finish
+from ..Worker import Job, Outcome, Preview, Worker, finish
 
 # Qt's event loop keeps the interpreter lock, so a worker only runs while a timer gives it away.
 TURN_SECONDS = 0.015
 
 
 @dataclass(frozen=True)
-class Task:
-    job: Job
-    publish: Callable[[Any], Iterator[None]]
-    preview: Callable[[Any], None] | None = None
+class Task(Generic[Outcome]):
+    job: Job[Outcome]
+    publish: Callable[[Outcome], Iterator[None]]
+    preview: Preview | None = None
     isAside: bool = False  # such as training, which an edit of the inputs must not replace
 
 
@@ -60,7 +60,7 @@ class Runner:
     def progress(self) -> tuple[float, str]:
         return self._running[1].progress if self._running else (1.0, "")
 
-    def start(self, task: Task) -> None:
+    def start(self, task: Task[Outcome]) -> None:
         """Replace the running task. Outputs that are half written are finished first."""
         self._stopWorker()
         self._active.add(self)

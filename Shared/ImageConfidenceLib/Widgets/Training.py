@@ -2,41 +2,44 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Generic, TypeVar
 
 import slicer
 from slicer.i18n import tr as _
 
-from imageconfidence.errors import InputError
+from imageconfidence import InputError
 
 from .. import Node
-from ..Worker import Job
+from ..Worker import Job, Outcome
 from .Controls import askForNewFile, showChart
+from .Panel import Panel
+
+Case = TypeVar("Case")
 
 
-class TrainingSection:
+class TrainingSection(Generic[Case, Outcome]):
     """Subclasses say what a case is, and what to do with the model."""
 
-    def __init__(self, panel: Any) -> None:
+    def __init__(self, panel: Panel) -> None:
         self.panel, self.ui = panel, panel.ui
-        self.cases: list[tuple[Any, list[Node]]] = []  # each with the nodes that it needs
+        self.cases: list[tuple[Case, list[Node]]] = []  # each with the nodes that it needs
         panel.connect(self.ui.addCaseButton.clicked, self.addCase)
         panel.connect(self.ui.removeCaseButton.clicked, self._removeCase)
         panel.connect(self.ui.trainButton.clicked, self._askAndTrain)
         panel.connect(self.ui.reliabilityButton.clicked, lambda: showChart(self._chart()))
 
-    def chosenCase(self) -> tuple[Any, list[Node], str]:
+    def chosenCase(self) -> tuple[Case, list[Node], str]:
         """The case that the panel's selectors show, its nodes, and its line in the list."""
         raise NotImplementedError
 
-    def job(self, cases: list[Any], path: str) -> Job:
+    def job(self, cases: list[Case], path: str) -> Job[Outcome]:
         raise NotImplementedError
 
-    def adopt(self, outcome: Any) -> Iterator[None]:
+    def adopt(self, outcome: Outcome) -> Iterator[None]:
         """Plot the outcome, and switch the panel to trained models."""
         raise NotImplementedError
 
-    def summary(self, outcome: Any) -> str:
+    def summary(self, outcome: Outcome) -> str:
         raise NotImplementedError
 
     def addCase(self) -> None:
@@ -49,7 +52,7 @@ class TrainingSection:
     def train(self, path: str) -> None:
         job = self.job([case for case, _nodes in self.cases], path)
 
-        def publish(outcome: Any) -> Iterator[None]:
+        def publish(outcome: Outcome) -> Iterator[None]:
             yield from self.adopt(outcome)
             self.panel.parameters.modelPath = Path(path)
             self.ui.trainingLabel.text = _("Saved, and now in use.") + " " + self.summary(outcome)

@@ -8,7 +8,7 @@ import numpy as np
 
 from .defaults import LEVEL
 from .regions.ellipsoids import require_level
-from .regions.tables import Row, labelled, number
+from .tables import Row, labelled, number
 
 
 def pairs_needed(level: float) -> int:

@@ -65,7 +65,7 @@ class PairMatch:
         landmarks: Landmarks | None = None,
         progress: Progress = silent,
     ) -> ErrorReport:
-        """The regions at `points`, which are in the "fixed" or the "moving" image's space."""
+        """The regions at (n, d) `points` in the "fixed" or the "moving" image's space."""
         if space not in ("fixed", "moving"):
             raise InputError(f"The points' space must be fixed or moving, not {space}.")
         points = as_points(points, self.dimension)

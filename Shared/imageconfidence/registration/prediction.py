@@ -33,11 +33,11 @@ def predict_error(
     same_subject: bool = True,
     progress: Progress = silent,
 ) -> ErrorReport:
-    """Confidence regions at fixed-space `points`, in millimetres, LPS.
+    """Confidence regions at fixed-space `points`, shaped (n, d), in millimetres, LPS.
 
     A point's region says where in the fixed image the anatomy truly lies that the registered
-    moving image shows at that point. `landmarks`, a pair (fixed points, moving points) that the
-    registration did not use, calibrates the regions. See `match_pair` for the rest.
+    moving image shows at that point. `landmarks` calibrates the regions: fixed points and moving
+    points, each (m, d), that the registration did not use. See `match_pair` for the rest.
     """
     require_image(fixed, "fixed image")
     points = as_points(points, fixed.GetDimension())

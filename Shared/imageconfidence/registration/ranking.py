@@ -1,7 +1,8 @@
 """Choosing among several registrations of one pair."""
 
 from collections.abc import Mapping
-from typing import Any
+from pathlib import Path
+from typing import TypedDict, Unpack
 
 import numpy as np
 import SimpleITK as sitk
@@ -11,10 +12,20 @@ from ..errors import InputError
 from ..progress import Progress, part, silent
 from .defaults import LEVEL
 from .match import Landmarks, PairMatch
+from .models import Model
 from .pair.transforms import Transform
 from .prediction import match_pair
-from .regions.tables import Row
 from .summaries import summarise
+from .tables import Row
+
+
+class MatchOptions(TypedDict, total=False):
+    """The keywords of `match_pair`."""
+
+    method: str | None
+    model: Model | str | Path | None
+    mask: sitk.Image | None
+    same_subject: bool
 
 
 def rank_matches(
@@ -63,7 +74,7 @@ def rank_transforms(
     tolerance: float | None = None,
     landmarks: Landmarks | None = None,
     progress: Progress = silent,
-    **options: Any,
+    **options: Unpack[MatchOptions],
 ) -> list[Row]:
     """Match the pair under each transform and rank them. `options` go to `match_pair`."""
     matches = {}

@@ -25,7 +25,7 @@ from .regions.status import (
     UNRELIABLE_PAIR,
     UNSET,
 )
-from .regions.tables import Row, labelled, number
+from .tables import Row, labelled, number
 from .verdicts import POINT_COLOURS
 
 # A report's statuses are public here, beside it.
@@ -66,11 +66,12 @@ class ErrorReport:
 
     @property
     def centres(self) -> np.ndarray:
+        """Each point's most likely true position: (n, d), in mm."""
         return self.points + self.offsets
 
     @property
     def errors(self) -> np.ndarray:
-        """The likely size of the error: the offset and the median spread, in quadrature."""
+        """The error's likely size, (n,) in mm: the offset and the median spread in quadrature."""
         spread = np.einsum("nii->n", self.covariances) / self.points.shape[1]
         median = self.model_radius(0.5)
         if self.calibration is not None and self.calibration.calibrates(0.8):
@@ -94,7 +95,7 @@ class ErrorReport:
         return self.status == OK
 
     def radii(self, level: float = LEVEL) -> np.ndarray:
-        """Semi-axes (n, d), longest first."""
+        """Semi-axes (n, d) in mm, longest first."""
         known, radius = self.has_region(level), self.model_radius(level)
         if self.calibration is not None:
             radius = self.calibration.radius(level)
@@ -113,7 +114,7 @@ class ErrorReport:
         return np.linalg.norm(scaled, axis=1) <= 1 + 1e-9
 
     def bounds(self, level: float = LEVEL) -> np.ndarray:
-        """The largest error in each region: the error is below it with at least this confidence."""
+        """The largest error in each region, (n,) in mm. It holds with at least this confidence."""
         return self._reach(level, farthest=True).copy()
 
     def verdicts(self, tolerance: float = TOLERANCE, level: float = LEVEL) -> np.ndarray:

@@ -10,8 +10,8 @@ from ..images import apply_matrix, index_to_world, is_colour, require_image
 from ..progress import Progress, part, silent
 from .defaults import LEVEL
 from .match import Landmarks, PairMatch
-from .regions.tables import Row, number
 from .report import FOLDING, ErrorReport
+from .tables import Row, number
 
 POINTS_PER_SEGMENT = 2000
 MOST_SEGMENTS = 2000

@@ -49,7 +49,7 @@ def draw_registration(
     report = match.report(_lattice(plane, body), landmarks=landmarks)
     colours = np.array([POINT_COLOURS[verdict] for verdict in report.verdicts(tolerance, level)])
     starts, ends = plane.pixels_of(report.points), plane.pixels_of(report.centres)
-    errors.scatter(*starts.T, s=6, color=colours)
+    errors.scatter(starts[:, 0], starts[:, 1], s=6, color=colours)
     known = report.has_region(level)
     arrows = np.hstack([starts, ends - starts])[known].T
     errors.quiver(*arrows, color=colours[known], angles="xy", units="xy", scale=1, width=1.6)
@@ -62,7 +62,8 @@ def draw_registration(
         errors.add_patch(Ellipse(end, *2 * radii, angle=angle, fill=False, color=colour, lw=1.2))
     legend = [(verdict.capitalize(), colour) for verdict, colour in POINT_COLOURS.items()]
     if truth is not None:
-        errors.scatter(*plane.pixels_of(truth(report.points[known])).T, s=6, color=INK, zorder=3)
+        x, y = plane.pixels_of(truth(report.points[known])).T
+        errors.scatter(x, y, s=6, color=INK, zorder=3)
         legend.append(("Truth", INK))
     add_legend(overlay, [("Fixed", FIXED_COLOUR), ("Moving", MOVING_COLOUR), ("Both", INK)])
     add_legend(errors, legend)

@@ -1,1 +1,1 @@
-"""Confidence regions: their shapes, statuses and table rows."""
+"""Confidence regions: their shapes, and why a point may have none."""

@@ -12,8 +12,8 @@ from ..models import Model, shipped_model
 from ..paper import PaperModel, PaperSettings
 from ..paper.features import MEASURES
 from ..regions.ellipsoids import mahalanobis
-from ..regions.tables import Row, number
 from ..residual.model import ResidualModel
+from ..tables import Row, number
 from .observations import Observation
 from .paper_fit import fit_paper
 from .residual_fit import fit_regions

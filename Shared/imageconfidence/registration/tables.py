@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...errors import InputError
+from ..errors import InputError
 
 Row = dict[str, str | float | int | None]
 
