@@ -29,7 +29,7 @@ def test_any_registration_function_runs_once_per_simulation(command, tmp_path, i
     assert len(list(tmp_path.glob("called-*"))) == 4
     settings = load_model("models/site.json").settings
     assert (tuple(settings.measures), settings.covariance) == (("harris",), "full")
-    assert sitk.ReadImage("models/site-reliability.png").GetNumberOfComponentsPerPixel() == 3
+    assert sitk.ReadImage("models/site-reliability.png").GetNumberOfComponentsPerPixel() == 4
 
 
 def test_pairs_with_landmarks_need_no_simulation(command, tmp_path, inputs):
