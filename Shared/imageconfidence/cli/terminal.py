@@ -1,41 +1,21 @@
 """Progress for a person at a terminal."""
 
-import shutil
-import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..progress import Progress, silent
+from tqdm import tqdm
 
-BAR_WIDTH = 24
-REDRAW_SECONDS = 0.1
+from ..progress import Progress
 
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """A bar that erases itself, and that is left out when the output goes to a log."""
-    if not sys.stderr.isatty():
-        yield silent
-        return
-    drawn = 0.0
+    layout = "{percentage:3.0f}%|{bar:24}| {elapsed} {desc}"
+    with tqdm(total=1.0, bar_format=layout, leave=False, disable=None, miniters=0) as bar:
 
-    def draw(fraction: float, message: str) -> None:
-        nonlocal drawn
-        if time.monotonic() - drawn > REDRAW_SECONDS:
-            drawn = time.monotonic()
-            _overwrite_line(f"{bar(fraction)} {message}")
+        def draw(fraction: float, message: str) -> None:
+            bar.set_description_str(message, refresh=False)
+            bar.update(min(fraction, 1.0) - bar.n)
 
-    try:
         yield draw
-    finally:
-        _overwrite_line("")
-
-
-def bar(fraction: float) -> str:
-    return f"[{'#' * round(fraction * BAR_WIDTH):-<{BAR_WIDTH}}] {fraction:4.0%}"
-
-
-def _overwrite_line(text: str) -> None:
-    width = shutil.get_terminal_size().columns - 1
-    print(f"\r{text[:width]:<{width}}", end="\r", file=sys.stderr, flush=True)
