@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from .errors import Cancelled, InputError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 __all__ = [
     "Cancelled",
     "CurveModel",

@@ -1,23 +1,25 @@
 """`imageconfidence batch`: either job over a study, resumable."""
 
-import json
+import csv
 import re
 import sys
 from argparse import Namespace
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from tqdm import tqdm
+
 from ..errors import InputError
 from ..files.folders import require_free, shared_folder, staged_folder
-from ..files.tables import write_csv
+from ..files.tables import as_cell, write_csv
 from ..parallel import run_each
 from ..progress import silent
 from . import curves, registration
 from .cases import CaseTable
-from .jobs import RECORD, Job, digest
+from .jobs import Job, digest
 from .options import (
     OUTPUT,
     SCHEDULER,
@@ -29,7 +31,6 @@ from .options import (
     settled,
     workers_for,
 )
-from .terminal import bar
 
 JOBS = (curves.JOB, registration.JOB)
 SUMMARY, SUMMARY_DIGEST = "summary.csv", ".summary.sha256"
@@ -70,13 +71,20 @@ def add_command(commands: Commands) -> None:
 def run(settings: Namespace) -> int:
     output = settings.output.absolute()
     cases = _cases(settings, output)
-    _require_summary_free(output, settings.overwrite)
+    _replaceable(output, [case.name for case in cases], settings.overwrite)
     with shared_folder(output):
         rows, states = _run_all(cases, workers_for(settings), settings.scheduler)
     print(", ".join(f"{count} {state}" for state, count in states.items()) + ".")
     if output.exists():
-        _require_summary_free(output, settings.overwrite)
-        with staged_folder(output, [SUMMARY_DIGEST, SUMMARY], overwrite=True) as scratch:
+        done = [row["case"] for row in rows if row["status"] == "done"]
+        try:
+            replaceable = _replaceable(output, done, settings.overwrite)
+        except InputError as error:
+            if not states["failed"]:
+                raise
+            print(error, file=sys.stderr)
+            return SOME_FAILED
+        with staged_folder(output, [SUMMARY_DIGEST, SUMMARY], replaceable) as scratch:
             write_csv(scratch / SUMMARY, rows)
             (scratch / SUMMARY_DIGEST).write_text(digest(scratch / SUMMARY))
         print(f"The summary is {settings.output / SUMMARY}.")
@@ -88,12 +96,13 @@ def _run_all(
 ) -> tuple[list[dict[str, Any]], Counter[str]]:
     """The summary's rows, and how many cases ended in each state."""
     rows, states = [], Counter[str]()
-    print(f"{bar(0)} {len(cases)} cases. If stopped, the same command resumes.", file=sys.stderr)
+    print(f"{len(cases)} cases. If stopped, the same command resumes.", file=sys.stderr)
     endings = run_each(run_case, cases, workers, scheduler, _crashed)
-    for index, (case, ending) in enumerate(zip(cases, endings, strict=True), start=1):
+    counted = tqdm(endings, total=len(cases), unit="case", leave=False, disable=None)
+    for number, (case, ending) in enumerate(zip(cases, counted, strict=True), start=1):
         states[ending.state] += 1
-        line = f"{bar(index / len(cases))} {case.name}: {ending.state}. {ending.message}"
-        print(line.strip(), file=sys.stderr, flush=True)
+        line = f"[{number}/{len(cases)}] {case.name}: {ending.state}. {ending.message}"
+        tqdm.write(line.strip(), sys.stderr)
         status = "failed" if ending.state == "failed" else "done"
         about = {"case": case.name, "status": status, "message": ending.message}
         rows += [about | row for row in ending.summary or [{}]]
@@ -105,29 +114,20 @@ def run_case(case: BatchCase) -> Ending:
     if case.settings is None:
         return Ending("failed", case.fault, [])
     try:
-        record, state = _finished(case, case.settings), "done before"
-        if record is None:
-            folder = case.output / case.name
-            record, state = case.job.run(case.settings, folder, case.overwrite, silent), "done"
+        folder = case.output / case.name
+        record, state = case.job.results_in(folder).record(), "done before"
+        is_same = record and record.get("fingerprint") == case.job.fingerprint(case.settings)
+        if record and not (is_same or case.overwrite):
+            raise InputError(
+                "Its results are from other inputs or settings; add --overwrite to redo it."
+            )
+        if not (record and is_same and all((folder / name).exists() for name in record["files"])):
+            record, state = case.job.run(case.settings, folder, True, silent), "done"
+        return Ending(state, " ".join(record["warnings"]), record["summary"])
     except InputError as error:
         return Ending("failed", str(error), [])
     except Exception as error:  # Whatever is wrong with one case, the others go on.
         return Ending("failed", " ".join(f"{type(error).__name__}: {error}".split()), [])
-    return Ending(state, " ".join(record["warnings"]), record["summary"])
-
-
-def _finished(case: BatchCase, settings: Namespace) -> dict[str, Any] | None:
-    path = case.output / case.name / RECORD
-    if not path.exists():
-        return None
-    fingerprint = case.job.fingerprint(settings)
-    with suppress(KeyError, TypeError, ValueError):  # A damaged record matches nothing.
-        record = json.loads(path.read_bytes())
-        if record["fingerprint"] == fingerprint:
-            return record
-    if case.overwrite:
-        return None
-    raise InputError("Its results are from other inputs or settings; add --overwrite to redo it.")
 
 
 def _crashed(case: BatchCase) -> Ending:
@@ -176,8 +176,18 @@ def _shared_options(settings: Namespace, job: Job) -> dict[str, Any]:
     return shared
 
 
-def _require_summary_free(output: Path, overwrite: bool) -> None:
-    """A summary that we wrote, and that nobody has edited, is brought up to date unasked."""
+def _replaceable(output: Path, names: Collection[str], overwrite: bool) -> list[str]:
+    """Our own unedited summary is brought up to date unasked, if none of its results is lost."""
     summary, recorded = output / SUMMARY, output / SUMMARY_DIGEST
-    ours = summary.is_file() and recorded.is_file() and recorded.read_text() == digest(summary)
-    require_free(output, [SUMMARY], overwrite or ours)
+    if not (summary.is_file() and recorded.is_file() and recorded.read_text() == digest(summary)):
+        require_free(output, [SUMMARY])
+        return [SUMMARY_DIGEST]
+    with summary.open(encoding="utf-8-sig", newline="") as file:
+        finished = [row["case"] for row in csv.DictReader(file) if row["status"] == "done"]
+    kept = set(map(as_cell, names))
+    if not overwrite and (lost := [name for name in finished if name not in kept]):
+        raise InputError(
+            f"{summary} was kept, as this run has no result for its case {lost[0]}; "
+            "choose another --output or add --overwrite."
+        )
+    return [SUMMARY_DIGEST, SUMMARY]

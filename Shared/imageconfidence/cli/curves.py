@@ -25,6 +25,15 @@ from .options import AXIS, SEED, SEGMENT, SPACE, Option, amount, file, flag, pos
 if TYPE_CHECKING:
     from ..curves.result import CurveResult
 
+FILES = (
+    "probability.nrrd",
+    "bands.seg.nrrd",
+    "accepted.seg.nrrd",
+    "most-likely.mrk.json",
+    "suggested-pins.mrk.json",
+    "slices.csv",
+    "overview.png",
+)
 NAMED_MODELS = ("default", "paper")
 SUGGESTED_PINS = 4
 SMALLEST_MODE = 0.02
@@ -175,14 +184,7 @@ JOB = Job(
         SEED,
         Option("cropped", "write only the box around the result, in its place", flag, False),
     ),
-    (
-        "probability.nrrd",
-        "bands.seg.nrrd",
-        "accepted.seg.nrrd",
-        "most-likely.mrk.json",
-        "suggested-pins.mrk.json",
-        "slices.csv",
-        "overview.png",
-    ),
+    FILES,
     compute,
+    always=FILES,
 )

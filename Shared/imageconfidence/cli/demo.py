@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from ..files.folders import require_free, staged_folder
 from ..files.points import Markup, write_markups
 from ..files.tables import write_csv
 from ..files.volumes import write_image
 from ..progress import Progress, part
 from ..registration.defaults import LEVEL, TOLERANCE
 from .options import OUTPUT, OVERWRITE, SEED, Commands, declare
+from .records import ResultFolder
 from .terminal import progress_bar
 
 INPUTS = (
@@ -35,8 +35,10 @@ def add_command(commands: Commands) -> None:
 
 def run(settings: Namespace) -> None:
     folder = settings.output
-    require_free(folder, FILES, settings.overwrite)
-    with progress_bar() as progress, staged_folder(folder, FILES, settings.overwrite) as scratch:
+    results = ResultFolder(folder, "demo", FILES, "demo.json")
+    results.require_free(FILES, settings.overwrite)
+    record = {"settings": {"seed": settings.seed}}
+    with progress_bar() as progress, results.staged(record, settings.overwrite) as scratch:
         findings = (
             _curves(scratch, settings.seed, part(progress, 0, 0.5)),
             _registration(scratch, settings.seed, part(progress, 0.5, 1)),

@@ -10,12 +10,11 @@ from typing import Any
 
 from .. import __version__
 from ..errors import InputError
-from ..files.folders import require_free, staged_folder
 from ..progress import Progress
 from .options import OUTPUT, OVERWRITE, Commands, Option, declare
+from .records import RECORD, Record, ResultFolder, checksum
 from .terminal import progress_bar
 
-RECORD = "run.json"
 DETACHED_HEADERS = (".mhd", ".nhdr", ".hdr")
 
 
@@ -34,21 +33,21 @@ class Job:
     options: tuple[Option, ...]
     files: tuple[str, ...]  # Everything that it may write, besides the record.
     compute: Callable[[Namespace, Progress], Outcome]
+    always: tuple[str, ...] = ()  # Those of the files that every run writes.
 
     def add_command(self, commands: Commands) -> None:
         declare(commands, self.name, self.summary, (*self.options, OUTPUT, OVERWRITE), self._report)
 
-    def run(
-        self, settings: Namespace, folder: Path, overwrite: bool, progress: Progress
-    ) -> dict[str, Any]:
+    def results_in(self, folder: Path) -> ResultFolder:
+        return ResultFolder(folder, self.name, self.files)
+
+    def run(self, settings: Namespace, folder: Path, overwrite: bool, progress: Progress) -> Record:
         """Fill the folder, and return the record."""
-        names = (*self.files, RECORD)
-        require_free(folder, names, overwrite)
+        results = self.results_in(folder)
         self._keep_inputs(settings, folder)
+        results.require_free(self.always, overwrite)
         outcome = self.compute(settings, progress)
         record = {
-            "job": self.name,
-            "version": __version__,
             "settings": {option.name: getattr(settings, option.key) for option in self.options},
             "fingerprint": self.fingerprint(settings),
             "summary": outcome.summary,
@@ -56,10 +55,8 @@ class Job:
             "warnings": outcome.warnings,
         }
         progress(1, "Writing the results")
-        with staged_folder(folder, names, overwrite) as scratch:
+        with results.staged(record, overwrite) as scratch:
             outcome.write(scratch)
-            text = json.dumps(record, indent=2, default=lambda path: str(path.absolute()))
-            (scratch / RECORD).write_text(text + "\n", encoding="utf-8")
         return record
 
     def fingerprint(self, settings: Namespace) -> str:
@@ -95,9 +92,5 @@ def digest(path: Path) -> str:
         files = [path]
     whole = hashlib.sha256()
     for file in sorted(files):
-        try:
-            with file.open("rb") as stream:
-                whole.update(hashlib.file_digest(stream, "sha256").digest())
-        except OSError as error:
-            raise InputError(f"{file} cannot be read: {error.strerror}.") from error
+        whole.update(bytes.fromhex(checksum(file)))
     return whole.hexdigest()

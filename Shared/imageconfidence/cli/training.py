@@ -11,6 +11,7 @@ import SimpleITK as sitk
 
 from ..errors import InputError
 from ..files.folders import require_free, staged_folder
+from ..files.models import is_model
 from ..files.segmentations import read_segments
 from ..files.transforms import read_registration
 from ..files.volumes import read_image
@@ -187,13 +188,23 @@ def _file_names(settings: Namespace) -> tuple[str, str]:
     return f"{settings.output.stem}-reliability.png", settings.output.name
 
 
+def _replaceable(settings: Namespace) -> list[str]:
+    """The user named the model's file. The plot beside it is ours only if that file is."""
+    plot_name, model_name = _file_names(settings)
+    if settings.output.exists() and not settings.overwrite:
+        raise InputError(
+            f"{settings.output} already exists; choose another --output or add --overwrite."
+        )
+    return [model_name, plot_name] if is_model(settings.output) else [model_name]
+
+
 def _require_free(settings: Namespace) -> None:
-    require_free(settings.output.parent, _file_names(settings), settings.overwrite)
+    require_free(settings.output.parent, _file_names(settings), _replaceable(settings))
 
 
 def _publish(settings: Namespace, save: Callable[[Path], None], plot: "Figure | None") -> None:
     folder, (plot_name, model_name) = settings.output.parent, _file_names(settings)
-    with staged_folder(folder, [plot_name, model_name], settings.overwrite) as scratch:
+    with staged_folder(folder, [model_name, plot_name], _replaceable(settings)) as scratch:
         save(scratch / model_name)
         if plot:
             plot.savefig(scratch / plot_name)

@@ -1,51 +1,83 @@
 """Filling an output folder so that a failed run leaves nothing behind."""
 
+import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..errors import InputError
 from .atomic import SCRATCH_PREFIX, writing
 
+ASIDE_PREFIX = ".replaced-"
 
-def require_free(folder: Path, names: Sequence[str], overwrite: bool) -> None:
+
+def require_free(folder: Path, names: Iterable[str], replaceable: Collection[str] = ()) -> None:
     """Called before the work as well, so that none is wasted."""
     blocker = _nearest_existing(folder)
     if not blocker.is_dir():
         raise InputError(f"{blocker} is a file, so the results cannot go in {folder}.")
-    for path in (folder / name for name in names):
+    for name in names:
+        path = folder / name
         if path.is_dir():
             raise InputError(f"{path} is a folder; choose another --output.")
-        if path.exists() and not overwrite:
-            raise InputError(f"{path} already exists; choose another --output or add --overwrite.")
+        if os.path.lexists(path) and name not in replaceable:
+            raise InputError(
+                f"{path} already exists, and is not as this command wrote it; "
+                "move it away or choose another --output."
+            )
 
 
 @contextmanager
-def staged_folder(folder: Path, names: Sequence[str], overwrite: bool = False) -> Iterator[Path]:
-    """Yield a scratch folder for files of these names, and publish them if the block succeeds.
+def staged_folder(
+    folder: Path, names: Sequence[str], replaceable: Collection[str] = ()
+) -> Iterator[Path]:
+    """Yield a scratch folder for files of these names, and publish all or none of them.
 
-    Other files in `folder` are never touched. The last name is the first to go and the last to
-    arrive, so its presence means that the rest is whole and from the same run.
+    The `replaceable` files are an earlier run's, and go even if this run has none of their name.
+    No other file is touched. The first name is the last to go and the first to arrive, so a
+    record under it lists whatever a killed process leaves.
     """
-    require_free(folder, names, overwrite)
+    require_free(folder, ())
     beside = _nearest_existing(folder)
     with writing(folder), tempfile.TemporaryDirectory(dir=beside, prefix=SCRATCH_PREFIX) as private:
         scratch = Path(private) / "results"
         scratch.mkdir()
         yield scratch
-        require_free(folder, names, overwrite)
-        if not folder.exists():
+        written = [name for name in names if (scratch / name).exists()]
+        require_free(folder, written, replaceable)
+        if folder.exists():
+            _exchange(folder, [name for name in names if name in replaceable], scratch, written)
+        else:
             folder.parent.mkdir(parents=True, exist_ok=True)
             scratch.rename(folder)
-            return
-        for name in reversed(names):
-            (folder / name).unlink(missing_ok=True)
-        for name in names:
-            if (scratch / name).exists():
-                (folder / name).parent.mkdir(exist_ok=True)
-                (scratch / name).replace(folder / name)
+
+
+def _exchange(folder: Path, old: Sequence[str], scratch: Path, new: Sequence[str]) -> None:
+    """Old files are only set aside until the new ones are in, so that every move can be undone."""
+    aside = Path(tempfile.mkdtemp(dir=folder, prefix=ASIDE_PREFIX))
+    moves = [(folder / name, aside / name) for name in reversed(old) if (folder / name).exists()]
+    moves += [(scratch / name, folder / name) for name in new]
+    begun = []
+    try:
+        for source, target in moves:
+            begun.append((source, target))
+            target.parent.mkdir(exist_ok=True)
+            source.replace(target)
+    except BaseException as error:
+        # If this fails too, the old files stay where they were set aside.
+        for source, target in reversed(begun):
+            if not source.exists():
+                target.replace(source)
+        shutil.rmtree(aside, ignore_errors=True)
+        if isinstance(error, PermissionError):
+            raise InputError(
+                f"{folder / begun[-1][0].name} cannot be replaced, so nothing was; "
+                "close any program that has it open."
+            ) from error
+        raise
+    shutil.rmtree(aside, ignore_errors=True)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -73,6 +74,14 @@ def read_model(path: str | Path, *kinds: ModelKind[Model]) -> Model:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
     except (LookupError, OverflowError, RecursionError, TypeError, ValueError) as error:
         raise InputError(f"{path.name} is damaged or is not an ImageConfidence model.") from error
+
+
+def is_model(path: Path) -> bool:
+    """Whether a file is in the envelope, of whatever kind and version."""
+    with suppress(OSError, LookupError, RecursionError, TypeError, ValueError):
+        if path.stat().st_size <= limits.MODEL_BYTES:
+            return bool(json.loads(path.read_bytes())["format"] == FORMAT)
+    return False
 
 
 def checked_array(

@@ -26,11 +26,12 @@ def write_csv(
         scratch.open("w", encoding="utf-8-sig", newline="") as file,
     ):
         writer = csv.writer(file)
-        writer.writerow(map(_cell, columns))
-        writer.writerows(map(_cell, map(row.get, columns)) for row in rows)
+        writer.writerow(map(as_cell, columns))
+        writer.writerows(map(as_cell, map(row.get, columns)) for row in rows)
 
 
-def _cell(value: object) -> object:
+def as_cell(value: object) -> object:
+    """A value as it is written."""
     if isinstance(value, FLOATS):
         return "" if math.isnan(value) else f"{value:.8g}"
     if isinstance(value, str) and value.lstrip().startswith(FORMULA_STARTS):
