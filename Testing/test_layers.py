@@ -1,6 +1,7 @@
 """Folders are layers: imports run one way, and Slicer needs only what it bundles."""
 
 import ast
+import re
 import sys
 from collections import Counter
 from importlib.util import resolve_name
@@ -124,3 +125,10 @@ def test_slicer_never_reaches_the_command_line():
 def test_no_folder_is_a_heap():
     counts = Counter(path.parent for path in SOURCES.values())
     assert {folder: count for folder, count in counts.items() if count > MOST_FILES} == {}
+
+
+def test_slicer_uses_no_internals_of_the_two_jobs():
+    """Only the jobs' own top-level files, and what a folder below exports."""
+    modules = [module for module in SOURCES if module.partition(".")[0].endswith("Lib")]
+    inner = re.compile(r"imageconfidence\.(curves|registration)\.\w+\.\w+\.")
+    assert [(m, name) for m in modules for name, _ in imports_of(m) if inner.match(name)] == []

@@ -6,7 +6,8 @@ import numpy as np
 import SimpleITK as sitk
 
 from imageconfidence import CurveResult
-from imageconfidence.curves.samples.review import SliceSummary
+from imageconfidence.curves.defaults import SUGGESTED_PINS
+from imageconfidence.curves.result import SliceSummary
 from imageconfidence.progress import Progress
 from ImageConfidenceLib.Messages import tr as _
 from ImageConfidenceLib.Nodes.Coordinates import toRas
@@ -15,11 +16,9 @@ from ImageConfidenceLib.Outputs.Plots import Plot, Series
 from ImageConfidenceLib.Outputs.Records import Record
 from ImageConfidenceLib.Outputs.Tables import POSITION, columnsOf
 
-from .Bands import bandsOf
 from .Request import Structure
 from .Sampling import Sampled
 
-SUGGESTED_PINS = 5
 REVIEW_RANK = "Review rank"
 LEADING_COLUMNS = ("Slice", "Uncertainty (mm)", REVIEW_RANK)  # which a narrow panel shows
 
@@ -57,15 +56,14 @@ def prepareDisplay(
     for number, cluster in modes.items():
         result = result.with_cluster(number, cluster)
     structures = {label: sampled.request.structures[label - 1] for label in result.labels}
-    level, regions, summary = sampled.request.settings.level, [], []
-    shared = Voxels.fromImage(result.accepted(cropped=True)) if sampled.areApart else None
+    level, regions = sampled.request.settings.level, []
+    summary = result.summary({n: s.name for n, s in enumerate(sampled.request.structures, 1)})
     for label, structure in structures.items():
         progress(1.0, _("Drawing the bands"))
         outer, inner = (_region(result, label, structure, p) for p in (1 - level, level))
-        best = replace(shared, label=label).trimmed() if shared else _mask(result, label, 0.5)
+        best = _mask(result.segment(label, cropped=True))
         name = structure.name
         regions += [outer, Region(f"{name}, best", structure.colour, best, name), inner]
-        summary.append(_size(result, label, name))
         if structure.curves and any(c.is_hole and c.label == label for c in result.contours):
             note = _("A curve of {name} lies inside another, so it is taken for a hole.")
             summary.append(note.format(name=name))
@@ -81,7 +79,7 @@ def prepareDisplay(
         sampled,
         result,
         modes,
-        bandsOf(result),
+        result.bands(cropped=True),
         result.probability_image(cropped=True),
         regions,
         result.suggested_pins(SUGGESTED_PINS),
@@ -91,25 +89,14 @@ def prepareDisplay(
     )
 
 
-def _mask(result: CurveResult, label: int, probability: float) -> Voxels:
-    region = result.region(probability, label, cropped=True)
+def _mask(region: sitk.Image) -> Voxels:
     return replace(Voxels.fromImage(region), label=1).trimmed()
 
 
 def _region(result: CurveResult, label: int, structure: Structure, probability: float) -> Region:
-    mask = _mask(result, label, probability)
+    mask = _mask(result.region(probability, label, cropped=True))
     colour = tuple(np.array(structure.colour) * (0.5 + probability / 2))
     return Region(f"{structure.name}, at least {probability:.0%}", colour, mask)
-
-
-def _size(result: CurveResult, label: int, name: str) -> str:
-    rows = [row for row in result.slices if row.label == label]
-    if len(rows) == 1:
-        text = _("{name}: {estimate:.0f} mm², 90% interval {low:.0f} to {high:.0f}.")
-        return text.format(name=name, **rows[0].area._asdict())
-    estimate, low, high = np.array(result.volume(0.9, label)) / 1000
-    text = _("{name}: {estimate:.3g} ml in {count} slices, 90% interval {low:.3g} to {high:.3g}.")
-    return text.format(name=name, estimate=estimate, count=len(rows), low=low, high=high)
 
 
 def _row(summary: SliceSummary, structure: Structure) -> dict[str, object]:

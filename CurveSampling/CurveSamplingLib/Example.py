@@ -4,8 +4,8 @@ import numpy as np
 import SimpleITK as sitk
 
 from imageconfidence.curves.phantoms import blob_volume
+from imageconfidence.grids import VoxelGrid
 from ImageConfidenceLib import Node
-from ImageConfidenceLib.Nodes.Grids import VoxelGrid
 from ImageConfidenceLib.Nodes.Markups import addMarkups, writePoints
 from ImageConfidenceLib.Nodes.Views import showBackground
 from ImageConfidenceLib.Nodes.Voxels import addVolume

@@ -8,6 +8,8 @@ from typing import TypedDict
 import numpy as np
 
 from imageconfidence import InputError, limits
+from imageconfidence.curves.defaults import SAMPLES, SEED
+from imageconfidence.curves.planes import fitted_plane
 from ImageConfidenceLib import Node
 from ImageConfidenceLib.Messages import refusal
 from ImageConfidenceLib.Messages import tr as _
@@ -17,10 +19,7 @@ from ImageConfidenceLib.Nodes.Views import Plane, viewPlane, visibleViews
 from ImageConfidenceLib.Nodes.Voxels import Voxels, readImage
 from ImageConfidenceLib.Outputs.Records import Record, describe
 
-from .Outlines import fittedPlane
-
 SCOPES = ("current", "outlined", "whole")
-NAMED_MODELS = ("default", "paper")
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,8 @@ class Settings:
     scope: str = "outlined"  # the "current" slice, every "outlined" slice, or the "whole" structure
     model: str = "default"  # "default", "paper", or the path of a trained model
     roughness: float | None = None  # mm; None estimates it
-    samples: int = 1000
-    seed: int = 0
+    samples: int = SAMPLES
+    seed: int = SEED
     level: float = 0.9  # the nested segments enclose probabilities of `level` and 1 - `level`
     lengthWeight: float | None = None  # the paper's alpha
 
@@ -168,5 +167,5 @@ def _viewFacing(structure: Structure) -> Node:
         raise InputError(_("There is no slice view to take the current slice from."))
     if not structure.curves:
         return views[0]
-    normal = fittedPlane(structure.curves[0])[1]
+    normal = fitted_plane(structure.curves[0])[1]
     return max(views, key=lambda view: round(float(abs(viewPlane(view)[1] @ normal)), 3))

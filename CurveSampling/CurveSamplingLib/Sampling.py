@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import SimpleITK as sitk
 
-from imageconfidence import CurveResult, InputError, load_curve_model, sample_curves
+from imageconfidence import CurveResult, HistogramModel, InputError, load_curve_model, sample_curves
+from imageconfidence.curves.defaults import NAMED_MODELS
+from imageconfidence.curves.planes import numbered_image, slice_axis, slice_thickness
+from imageconfidence.curves.sampling import LUMINANCE_NOTE
 from imageconfidence.progress import Progress, part
 from ImageConfidenceLib.Messages import tr as _
-from ImageConfidenceLib.Nodes.Voxels import Voxels
 
-from .Bands import bandsOf
-from .Outlines import masksAsOutline, withoutSmallLoops
-from .Request import NAMED_MODELS, Request, Structure
-from .SamplingBlock import SamplingBlock, chooseBlock, hull, sliceThickness
+from .Request import Request, Structure
+from .SamplingBlock import SamplingBlock, chooseBlock, hull
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,6 @@ class Sampled:
     request: Request  # cut down to what was sampled; a structure's label is its place, from 1
     block: SamplingBlock
     result: CurveResult
-    areApart: bool  # segments that share no voxel, and should not once accepted
     notes: list[str]
 
 
@@ -38,23 +37,16 @@ def sample(
     request = replace(request, structures=[_trimmed(s) for s in request.structures])
     if settings.scope == "current":
         request = _onCurrentSlice(request)
-    block = chooseBlock(request)
-    notes, axis, areApart = list(block.notes), block.axis, False
-    structures = dict(enumerate(request.structures, 1))
-    if request.structures[0].mask:
-        masks = _masks(request, block, part(progress, 0, 0.02))
-        outline, axis, areApart = masksAsOutline(masks, axis)
-        note = _("{name} is empty here, so it has no region.")
-        notes += [note.format(name=s.name) for n, s in structures.items() if n not in masks]
-    else:
-        outline = {n: list(map(withoutSmallLoops, s.curves)) for n, s in structures.items()}
-    assert axis is not None
-    image = _image(request.voxels, block, axis, part(progress, 0.02, 0.05))
-    if request.voxels.isColour and image.GetNumberOfComponentsPerPixel() == 1:
-        notes.append(_("The image is in colour, so its luminance was used."))
+    grows = model == "paper" or isinstance(model, HistogramModel)
+    block = chooseBlock(request, grows)
+    masks = _masks(request, block, part(progress, 0, 0.02)) if request.structures[0].mask else {}
+    notes, values = list(block.notes), request.voxels.on(block.grid, part(progress, 0.02, 0.05))
+    if request.voxels.isColour and values.ndim == 3:
+        notes.append(LUMINANCE_NOTE)
+    axis = slice_axis(block.grid.image(values), masks) if block.axis is None else block.axis
     result = sample_curves(
-        image,
-        outline,
+        numbered_image(values, block.grid, axis, block.first[axis]),
+        masks or {label: s.curves for label, s in enumerate(request.structures, 1)},
         request.pins,
         settings.samples,
         settings.seed,
@@ -66,16 +58,9 @@ def sample(
         length_weight=settings.lengthWeight,
         start=start,
         progress=part(progress, 0.05, 1),
-        preview=(lambda early: preview(bandsOf(early))) if preview else None,
+        preview=(lambda early: preview(early.bands(cropped=True))) if preview else None,
     )
-    return Sampled(request, block, result, areApart, notes)
-
-
-def _image(voxels: Voxels, block: SamplingBlock, axis: int, progress: Progress) -> sitk.Image:
-    """The block, padded back to the volume's first slice so that slices keep their numbers."""
-    values, before = voxels.on(block.grid, progress), block.first * (np.arange(3) == axis)
-    widths = [(count, 0) for count in (*before[::-1], 0)][: values.ndim]
-    return block.grid.box(-before, np.array(block.grid.size)).image(np.pad(values, widths))
+    return Sampled(request, block, result, notes)
 
 
 def _trimmed(structure: Structure) -> Structure:
@@ -85,7 +70,7 @@ def _trimmed(structure: Structure) -> Structure:
 def _onCurrentSlice(request: Request) -> Request:
     assert request.plane is not None
     origin, normal = request.plane
-    reach = sliceThickness(request.voxels.worldGrid(), normal) / 2
+    reach = slice_thickness(request.voxels.worldGrid(), normal) / 2
 
     def isOn(points: np.ndarray) -> bool:
         return bool(np.abs((points - origin) @ normal).max() <= reach)
@@ -100,11 +85,14 @@ def _onCurrentSlice(request: Request) -> Request:
 
 
 def _masks(request: Request, block: SamplingBlock, progress: Progress) -> dict[int, sitk.Image]:
-    """The segments that are not empty, each on a box of the block's grid."""
+    """The segments that are not empty, each on a box of its own."""
     masks, isCurrent = {}, request.settings.scope == "current"
     for label, structure in enumerate(request.structures, 1):
         assert structure.mask is not None
         if structure.mask.array.size == 0:
+            continue
+        if structure.mask.isRegular and not isCurrent:
+            masks[label] = structure.mask.image()  # on its own grid, as from a file
             continue
         around = hull(structure.mask)
         bulge = 0.25 * np.ptp(around, axis=0).max() if structure.mask.warp.steps else 0

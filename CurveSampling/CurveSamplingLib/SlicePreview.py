@@ -6,10 +6,10 @@ import numpy as np
 import SimpleITK as sitk
 
 from imageconfidence import InputError
+from imageconfidence.grids import VoxelGrid
 from imageconfidence.progress import Progress
 from ImageConfidenceLib.Worker import Preview
 
-from .Bands import bandsOf, patched
 from .DisplayData import DisplayData
 from .Request import Request
 from .Sampling import sample
@@ -36,25 +36,37 @@ def previewSlice(
         return False
     (index,), structures = edited, []
     for label, structure in enumerate(request.structures, 1):
-        rings = [c.ring for c in result.contours if (c.label, c.index) == (label, index)]
+        outlines = [c.outline for c in result.contours if (c.label, c.index) == (label, index)]
         curves = [curve for curve in structure.curves if sliceOf(curve) == index]
-        curves = curves or [result.stack.to_world(ring.polygon, index) for ring in rings]
-        structures.append(replace(structure, curves=tuple(curves), mask=None))
+        structures.append(replace(structure, curves=tuple(curves or outlines), mask=None))
     plane = grid.points(index * (np.arange(3) == axis)), grid.normals[axis]
     settings = replace(request.settings, scope="current", samples=SAMPLES)
     request = replace(request, structures=structures, plane=plane, settings=settings)
 
     def show(bands: sitk.Image) -> None:
-        preview(patched(earlier.bands, bands, axis))
+        preview(_patched(earlier.bands, bands, axis))
 
     try:
         quick = sample(request, progress, show if len(result.contours) == 1 else None, result)
     except InputError:
         return False  # the full run will say what is wrong, if anything is
-    show(bandsOf(quick.result))
+    show(quick.result.bands(cropped=True))
     return True
 
 
 def _marks(request: Request) -> dict[bytes, np.ndarray]:
     curves = [curve for structure in request.structures for curve in structure.curves]
     return {mark.tobytes(): mark for mark in (*request.pins[:, None], *request.stretches, *curves)}
+
+
+def _patched(bands: sitk.Image, patch: sitk.Image, axis: int) -> sitk.Image:
+    """The bands, with one slice replaced by the patch."""
+    new = VoxelGrid.of(patch)
+    grid = VoxelGrid.joining([VoxelGrid.of(bands), new])
+    values, fresh = (
+        sitk.GetArrayFromImage(grid.resample(each, sitk.sitkNearestNeighbor))
+        for each in (bands, patch)
+    )
+    index = round(grid.indices(new.matrix[:3, 3])[axis])
+    np.moveaxis(values, 2 - axis, 0)[index] = np.moveaxis(fresh, 2 - axis, 0)[index]
+    return grid.image(values)

@@ -90,3 +90,17 @@ def image_like(voxels: np.ndarray, reference: sitk.Image) -> sitk.Image:
     image = sitk.GetImageFromArray(voxels, isVector=voxels.ndim > reference.GetDimension())
     image.CopyInformation(reference)
     return image
+
+
+def bounding_box(values: np.ndarray, margin: int = 0) -> tuple[slice, ...]:
+    """Around the values that are not zero, with `margin` voxels to spare. Empty if all are."""
+    box: tuple[slice, ...] = ()
+    for axis in range(values.ndim):
+        others = tuple(other for other in range(values.ndim) if other != axis)
+        # Each axis is searched in what the last left. The maximum is much quicker than `any`.
+        search = values[box].max if values.dtype.kind == "u" and values.size else values[box].any
+        used = np.flatnonzero(search(axis=others)).tolist()
+        if not used:
+            return (slice(0, 0),) * values.ndim
+        box += (slice(max(used[0] - margin, 0), used[-1] + 1 + margin),)
+    return box

@@ -71,7 +71,7 @@ def test_the_measure_of_difference_notices_a_shift_of_one_pixel(flat):
 @pytest.mark.parametrize("factors", [(2, 2), (1, 3)])
 def test_finer_pixels(flat, factors):
     image = sitk.Expand(SLICE.image, factors, sitk.sitkBSpline)
-    stack, (ring,), _ = outlines.read_outline(SLICE.image, SLICE.outline, None)
+    stack, (ring,), *_ = outlines.read_outline(SLICE.image, SLICE.outline, None)
     found = sample_curves(image, stack.to_world(ring.polygon, 0)).probability
     assert difference(found, flat) < 0.25
 
@@ -94,7 +94,7 @@ def test_padding_missing_voxels_and_colour():
 
 
 def test_the_default_does_not_drift_with_the_column_count():
-    stack, (ring,), _ = outlines.read_outline(SLICE.image, SLICE.outline, None)
+    stack, (ring,), *_ = outlines.read_outline(SLICE.image, SLICE.outline, None)
     coarse, fine = (
         run_stages(ContourProblem(stack, ring, column_count=n), default_model().stages)
         for n in (64, 128)

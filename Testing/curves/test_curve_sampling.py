@@ -216,3 +216,28 @@ def test_the_papers_model_resumes_from_an_earlier_result():
 def test_bad_input_gets_a_sentence_that_names_the_cause(changes, cause):
     with pytest.raises(InputError, match=cause):
         sample_curves(**{"image": picture(DISC), "outline": ROUGH, **changes})
+
+
+def test_a_tilted_polygon_is_sampled_in_its_plane_unless_an_axis_is_given():
+    z, y, x = np.mgrid[:48, :48, :48] - 24.0
+    ball = sitk.GetImageFromArray(np.float32(x**2 + y**2 + z**2 < 14**2))
+    turn = 15 * np.exp(2j * np.pi * np.arange(40) / 40)
+    normal, slope = np.array([0, -0.5, 0.75**0.5]), np.array([0, 0.75**0.5, 0.5])
+    outline = 24 + np.outer(turn.real, [1, 0, 0]) + np.outer(turn.imag, slope)
+    result = sample_curves(ball, outline, samples=50)
+    assert abs((np.array(result.curves) - 24) @ normal).max() < 1e-3
+    assert result.probability.IsSameImageGeometryAs(ball)
+    assert array(result.probability).sum() == pytest.approx(np.pi * 14**2, rel=0.08)
+    assert np.ptp(sample_curves(ball, outline, samples=50, axis=2).curves[0][:, 2]) == 0
+
+
+@pytest.mark.parametrize("pixel", [2e-4, 100])
+def test_the_summary_keeps_its_figures_at_any_scale(pixel):
+    phantom = blob_slice()
+    for image in (phantom.image, phantom.outline):
+        image.SetSpacing((pixel, pixel))
+    result = sample_curves(phantom.image, phantom.outline, samples=50)
+    found, missing = result.summary({1: "Cell", 2: "Other"})
+    area = float(found.removeprefix("Cell: ").split()[0].replace(",", ""))
+    assert area == pytest.approx(result.slices[0].area.estimate, rel=0.01)
+    assert missing.startswith("Other: not sampled")

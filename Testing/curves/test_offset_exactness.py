@@ -66,7 +66,7 @@ def test_each_move_alone_reaches_what_importance_sampling_gives(covariance, move
 
 def test_the_default_models_own_energy_is_sampled_exactly():
     rng, phantom = np.random.default_rng(1), blob_slice()
-    stack, (ring,), _ = outlines.read_outline(phantom.image, phantom.outline, None)
+    stack, (ring,), *_ = outlines.read_outline(phantom.image, phantom.outline, None)
     problem = ContourProblem(stack, ring, [ring.polygon[:1]])
     last_stage = run_stages(problem, default_model().stages)
     costs, pins = (

@@ -44,7 +44,7 @@ def on_phantom(budget: float) -> None:
     truth = np.hypot(x, y) < 45 + 6 * np.cos(3 * np.arctan2(y, x))
     pixels = truth + 3 * rng.standard_normal(truth.shape)
     images = (sitk.GetImageFromArray(a) for a in (pixels, truth.astype(np.uint8)))
-    stack, (ring,), _ = outlines.read_outline(*images, None)
+    stack, (ring,), *_ = outlines.read_outline(*images, None)
     problem, costs = ContourProblem(stack, ring), (0.5 - pixels) / 9
     ours, fixed, _ = paper_sampler.warm_up(problem, costs, 0.5, rng)
 
@@ -107,7 +107,7 @@ def on_prostate(task, budget: float) -> list[float]:
     result.bands(), result.probability
     ours = time.process_time() - start
     assert result.converged
-    stack, (ring,), _ = outlines.read_outline(*images, None)
+    stack, (ring,), *_ = outlines.read_outline(*images, None)
     last_stage = run_stages(ContourProblem(stack, ring), default_model().stages)
     posterior = OffsetPosterior(last_stage.prior, last_stage.costs, last_stage.input.pins)
     start = time.process_time()

@@ -14,7 +14,7 @@ import SimpleITK as sitk
 
 from imageconfidence import sample_curves
 from imageconfidence.curves.geometry import polygons, raster
-from imageconfidence.images import image_like
+from imageconfidence.images import bounding_box, image_like
 
 ANATOMIES = ("prostate", "thalamus", "hippocampus", "nodule")
 
@@ -43,7 +43,7 @@ def rough_tasks(data: Path, anatomy: str) -> list:
 def cropped(task):
     """Two radii around both masks. No score looks farther, and whole slices take long to score."""
     margin = 2 * round(np.sqrt(task.reference.sum() / np.pi)) + 4
-    box = raster.bounding_box(task.outline | task.reference, margin)
+    box = bounding_box(task.outline | task.reference, margin)
     return replace(task, **{k: getattr(task, k)[box] for k in ("image", "outline", "reference")})
 
 

@@ -16,8 +16,7 @@ from benchmarks.curves.tasks import arguments, print_header, print_row, scoring
 from fitting.curves import labelled_sets
 from fitting.curves.labelled_sets import Source
 from imageconfidence import load_curve_model, sample_curves
-from imageconfidence.curves.geometry import raster
-from imageconfidence.images import image_like
+from imageconfidence.images import bounding_box, image_like
 
 SETS = {
     "prostate": [Source("prostate", f"prostate-mr-{kind}", 0) for kind in ("human", "auto")],
@@ -40,7 +39,7 @@ def cases(data: Path, anatomy: str, phase: int) -> Iterator[tuple]:
             masks, drawn = (np.moveaxis(array, 2 - axis, 0) for array in (reference, outlines))
             present = np.flatnonzero(masks.sum(axis=(1, 2)) >= SMALLEST)
             for k in present[(number + phase) % 3 :: 3]:
-                box, inner = raster.bounding_box(masks[k], 40), slice(module.MARGIN, -module.MARGIN)
+                box, inner = bounding_box(masks[k], 40), slice(module.MARGIN, -module.MARGIN)
                 pieces, _ = ndimage.label(masks[k][box])
                 for piece in 1 + np.flatnonzero(np.bincount(pieces.ravel())[1:] >= SMALLEST):
                     padded = np.pad(module.main_piece(pieces == piece), module.MARGIN)
@@ -64,7 +63,7 @@ def fill_between_slices(outlines: sitk.Image, axis: int) -> np.ndarray:
 
 def surface_error(mask: np.ndarray, reference: np.ndarray, spacing: tuple[float, ...]) -> float:
     """Mean symmetric distance between surface voxels, in mm."""
-    box = raster.bounding_box(mask | reference, 1)
+    box = bounding_box(mask | reference, 1)
     one, other = (m[box] & ~ndimage.binary_erosion(m[box]) for m in (mask, reference))
     there = ndimage.distance_transform_edt(~other, spacing[::-1])[one].mean()
     return (there + ndimage.distance_transform_edt(~one, spacing[::-1])[other].mean()) / 2

@@ -10,7 +10,7 @@ from scipy import ndimage, special
 
 from imageconfidence.curves.geometry import raster
 from imageconfidence.curves.simulation import largest_piece, smooth_noise
-from imageconfidence.images import image_like
+from imageconfidence.images import bounding_box, image_like
 
 
 def _band(radius: float, rng: np.random.Generator) -> np.ndarray:
@@ -34,7 +34,7 @@ def _shape(radius: float, rng: np.random.Generator) -> np.ndarray:
         mask = largest_piece(_blob(radius, rng))
     # Off centre, so that the image's border says nothing of where the shape ends.
     margins = (rng.uniform(0.4, 3, (2, 2)) * radius + 3).astype(int)
-    return raster.signed_distance(np.pad(mask[raster.bounding_box(mask)], margins), (1, 1))
+    return raster.signed_distance(np.pad(mask[bounding_box(mask)], margins), (1, 1))
 
 
 def _blob(radius: float, rng: np.random.Generator) -> np.ndarray:

@@ -42,14 +42,4 @@ class CurveTrainingSection(TrainingSection[TrainingCase, models.Model]):
         self.panel.parameters.model = Model.trained
 
     def summary(self, outcome: models.Model) -> str:
-        if not (measured := outcome.validation):
-            return ""
-        return _(
-            "On {what} left out, the 10-90% band held {coverage:.0%} of the boundary (80% is "
-            "right), and the error went from {before:.2f} to {after:.2f} mm."
-        ).format(
-            what=_("cases") if measured.left_out == "cases" else _("slices"),
-            coverage=measured.coverage,
-            before=measured.outline_error,
-            after=measured.error,
-        )
+        return outcome.validation.summary if outcome.validation else ""

@@ -9,12 +9,12 @@ import slicer
 import vtk
 
 from imageconfidence import InputError
+from imageconfidence.grids import VoxelGrid
 
 from .. import Node
 from ..Messages import refusal
 from ..Messages import tr as _
 from .Coordinates import placementToLps, placementToRas
-from .Grids import VoxelGrid
 from .Transforms import PointMap, toWorld
 from .Voxels import Voxels, imageDataFromArray
 

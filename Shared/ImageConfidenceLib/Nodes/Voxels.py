@@ -10,14 +10,14 @@ from scipy import ndimage
 from vtkmodules.util import numpy_support
 
 from imageconfidence import InputError, limits
-from imageconfidence.images import grey_values
+from imageconfidence.grids import VoxelGrid, square_axes
+from imageconfidence.images import bounding_box, grey_values
 from imageconfidence.progress import Progress, silent
 
 from .. import Node
 from ..Messages import refusal
 from ..Messages import tr as _
 from .Coordinates import placementToLps, placementToRas
-from .Grids import VoxelGrid, squareAxes
 from .Transforms import PointMap, toWorld
 
 
@@ -58,7 +58,7 @@ class Voxels:
     @property
     def isRegular(self) -> bool:
         """Whether the voxels form a rectangular grid in the world, with no shear or warp."""
-        return not self.warp.steps and not self.storedGrid.isSheared
+        return not self.warp.steps and not self.storedGrid.is_sheared
 
     def worldGrid(self) -> VoxelGrid:
         """The voxels' own grid if it is regular, or else a regular one that holds them."""
@@ -67,7 +67,7 @@ class Voxels:
             return stored
         hull = self.warp(stored.lattice(6))
         axis = int(np.argmax(stored.spacing * (1, 1, 1.01)))
-        return VoxelGrid.around(hull, squareAxes(stored, axis, stored.normals[axis]), hull[0])
+        return VoxelGrid.around(hull, square_axes(stored, axis, stored.normals[axis]), hull[0])
 
     def through(self, motion: PointMap) -> "Voxels":
         """The same voxels, moved by a further transform."""
@@ -83,11 +83,8 @@ class Voxels:
 
     def trimmed(self) -> "Voxels":
         """A mask cut down to its bounding box. An empty one has size zero."""
-        mask = self.array == self.label
-        columns = mask.any(axis=0)
-        used = [np.flatnonzero(m) for m in (columns.any(0), columns.any(1), mask.any((1, 2)))]
-        ends = np.array([(each[0], each[-1] + 1) if each.size else (0, 0) for each in used])
-        return self.cropped(*ends.T)
+        box = bounding_box(self.array == self.label)[::-1]
+        return self.cropped(*np.array([(side.start, side.stop) for side in box]).T)
 
     def image(self, progress: Progress = silent) -> sitk.Image:
         return self.imageOn(self.worldGrid(), progress)

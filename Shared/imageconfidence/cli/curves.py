@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,19 +11,22 @@ import numpy as np
 import SimpleITK as sitk
 
 from .. import limits
+from ..curves.defaults import NAMED_MODELS, SAMPLES, SUGGESTED_PINS
 from ..errors import InputError
 from ..files.points import POINT_SUFFIXES, Markup, read_markups, read_points, write_markups
 from ..files.points.markup import CLOSED_CURVE, OPEN_CURVE
 from ..files.points.slicer_markups import Colour
-from ..files.segmentations import Segment, numbered_segment, read_segments, write_segments
+from ..files.segmentations import Segment, numbered_segment, read_masks, write_segments
 from ..files.tables import write_csv
-from ..files.volumes import read_image
+from ..files.volumes import read_image, right_handed
 from ..files.volumes.padded import write_padded
+from ..grids import VoxelGrid
 from ..progress import Progress
 from .jobs import Job, Outcome
 from .options import AXIS, SEED, SEGMENT, SPACE, Option, amount, file, flag, positive_count
 
 if TYPE_CHECKING:
+    from ..curves.inputs.outlines import Outline
     from ..curves.result import CurveResult
 
 FILES = (
@@ -34,8 +38,6 @@ FILES = (
     "slices.csv",
     "overview.png",
 )
-NAMED_MODELS = ("default", "paper")
-SUGGESTED_PINS = 4
 SMALLEST_MODE = 0.02
 SUGGESTION_COLOUR = (1.0, 0.3, 1.0)
 
@@ -57,7 +59,7 @@ def compute(settings: Namespace, progress: Progress) -> Outcome:
     pins = read_points(settings.pins, *where).positions if settings.pins else ()
     stretches = read_markups(settings.stretches, *where) if settings.stretches else []
     result = sample_curves(
-        image,
+        right_handed(image),
         outline,
         pins,
         settings.samples,
@@ -69,21 +71,19 @@ def compute(settings: Namespace, progress: Progress) -> Outcome:
         whole=settings.whole,
         progress=progress,
     )
-    warnings = list(result.notes) + [
-        f"Structure {segment.name} was not sampled: it is too small or lies outside the image."
-        for segment in segments
-        if segment.value not in result.labels
-    ]
-    segments = [segment for segment in segments if segment.value in result.labels]
+    names = {segment.value: segment.name for segment in segments}
+    skipped = {value: name for value, name in names.items() if value not in result.labels}
+    warnings = [*result.notes, *(result.summary(skipped) if skipped else [])]
+    segments = [segment for segment in segments if segment.value not in skipped]
     summary = [_summary(result, segment) for segment in segments]
-    write = partial(_write, result, image, outline, segments, settings.cropped)
-    return Outcome(summary, list(map(_in_words, summary)), warnings, write)
+    write = partial(_write, result, image, segments, settings.cropped)
+    return Outcome(summary, result.summary(names), warnings, write)
 
 
-def _read_outline(settings: Namespace, image: sitk.Image) -> tuple[Any, list[Segment]]:
+def _read_outline(settings: Namespace, image: sitk.Image) -> tuple["Outline", list[Segment]]:
     path = settings.outline
     if path.suffix.lower() not in POINT_SUFFIXES:
-        return read_segments(path, image.GetDimension(), settings.segment or ())
+        return read_masks(path, image.GetDimension(), settings.segment or ())
     if settings.segment:
         raise InputError(f"{path.name} holds curves, so there is no segment to choose.")
     markups = read_markups(path, settings.space, image.GetDimension())
@@ -110,34 +110,27 @@ def _summary(result: "CurveResult", segment: Segment) -> dict[str, Any]:
     }
 
 
-def _in_words(row: dict[str, Any]) -> str:
-    if "area_mm2" in row:
-        size = "area {area_mm2:,.1f} mm2, 90% interval {area_low90_mm2:,.1f} to "
-        size += "{area_high90_mm2:,.1f}"
-    else:
-        size = "the {slices_sampled} sampled slices hold {volume_mm3:,.0f} mm3, 90% interval "
-        size += "{volume_low90_mm3:,.0f} to {volume_high90_mm3:,.0f}"
-    sentence = "Structure {structure}: " + size + "; the boundary is uncertain by "
-    return (sentence + "{uncertainty_mm:.2f} mm.").format_map(row)
-
-
 def _write(
-    result: "CurveResult",
-    image: sitk.Image,
-    outline: Any,
-    segments: list[Segment],
-    cropped: bool,
-    folder: Path,
+    result: "CurveResult", image: sitk.Image, segments: list[Segment], cropped: bool, folder: Path
 ) -> None:
     from ..curves.bands import BANDS
     from .pictures.curves import draw_curves
 
-    bands = [Segment(band.value, band.name, band.colour) for band in BANDS]
-    probability = result.probability_image(cropped=True)
+    def placed(block: sitk.Image) -> sitk.Image:
+        return block if result.stack.image is image else _on_grid_of(image, block)
+
+    probability = placed(result.probability_image(cropped=True))
     grid = probability if cropped else image
     write_padded(folder / "probability.nrrd", probability, grid)
-    write_segments(folder / "bands.seg.nrrd", result.bands(cropped=True), bands, grid)
-    write_segments(folder / "accepted.seg.nrrd", result.accepted(cropped=True), segments, grid)
+    bands = [Segment(band.value, band.name, band.colour) for band in BANDS]
+    write_segments(folder / "bands.seg.nrrd", placed(result.bands(cropped=True)), bands, grid)
+    accepted, layered = result.accepted(cropped=True), segments
+    if len(segments) > 1 and not result.exclusive:
+        masks = {s.value: result.segment(s.value, cropped=True) for s in segments}
+        pixel = accepted.GetPixelID()
+        accepted = sitk.Compose([sitk.Cast(mask, pixel) * value for value, mask in masks.items()])
+        layered = [replace(segment, layer=layer) for layer, segment in enumerate(segments)]
+    write_segments(folder / "accepted.seg.nrrd", placed(accepted), layered, grid)
     write_markups(folder / "most-likely.mrk.json", _most_likely(result, segments))
     pins = result.suggested_pins(SUGGESTED_PINS)
     suggested = Markup(pins, [f"Pin {index + 1}" for index in range(len(pins))])
@@ -146,7 +139,14 @@ def _write(
     names = {segment.value: segment.name for segment in segments}
     rows = zip(result.slices, result.table(), strict=True)
     write_csv(folder / "slices.csv", [{"Name": names[entry.label]} | row for entry, row in rows])
-    draw_curves(image, outline, result).savefig(folder / "overview.png")
+    draw_curves(result).savefig(folder / "overview.png")
+
+
+def _on_grid_of(image: sitk.Image, block: sitk.Image) -> sitk.Image:
+    """A result on reversed or tilted slices, as a box of the image's own voxels."""
+    grid, own = VoxelGrid.of(image), VoxelGrid.of(block)
+    box = grid.box(*grid.span(own.lattice(2), own.spacing.max() / 2))
+    return box.resample(block, sitk.sitkNearestNeighbor)
 
 
 def _most_likely(
@@ -180,7 +180,7 @@ JOB = Job(
         Option("roughness", "how far off the outline is, in mm (default: estimated)", amount),
         Option("model", "default, paper, or a trained model's file", model_name, "default"),
         AXIS,
-        Option("samples", "per contour", positive_count, 1000),
+        Option("samples", "per contour", positive_count, SAMPLES),
         SEED,
         Option("cropped", "write only the box around the result, in its place", flag, False),
     ),

@@ -56,9 +56,7 @@ def _curves(folder: Path, seed: int, progress: Progress) -> str:
     for name in ("image", "outline", "truth"):
         write_image(folder / "inputs" / f"{name}.nrrd", getattr(phantom, name))
     result = sample_curves(phantom.image, phantom.outline, seed=seed, progress=progress)
-    draw_curves(phantom.image, phantom.outline, result, phantom.truth).savefig(
-        folder / "curves.png"
-    )
+    draw_curves(result, phantom.truth).savefig(folder / "curves.png")
     before, after, truth = (
         sitk.GetArrayFromImage(mask) > 0
         for mask in (phantom.outline, result.accepted(), phantom.truth)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import SimpleITK as sitk
 
+from ..curves.defaults import TRAINING_OUTLINES
 from ..errors import InputError
 from ..files.folders import require_free, staged_folder
 from ..files.models import is_model
@@ -45,7 +46,7 @@ CURVE_OPTIONS = (
     *SHARED,
     options.SEGMENT,
     Option("kind", "of model", default="learned", choices=("learned", "paper")),
-    Option("outlines", "rough outlines to simulate", positive_count, 600),
+    Option("outlines", "rough outlines to simulate", positive_count, TRAINING_OUTLINES),
     options.AXIS,
 )
 REGISTRATION_OPTIONS = (
@@ -103,11 +104,7 @@ def train_curves(settings: Namespace) -> None:
         )
     plot = None
     if checked := model.validation:
-        print(
-            f"On {checked.left_out} left out, the 10-90% band held {checked.coverage:.0%} of the "
-            f"boundary, where 80% is right. The boundary's error was {checked.error:.2f} mm, "
-            f"from rough outlines {checked.outline_error:.2f} mm off."
-        )
+        print(checked.summary)
         plot = draw_reliability(checked.levels, checked.observed, checked.left_out)
     _publish(settings, model.save, plot)
 

@@ -1,6 +1,8 @@
 """The confidence bands of a probability map."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -13,7 +15,8 @@ class Band:
     lowest: float  # probability
 
 
-# The truth's boundary lies in the first four bands 95% of the time, and in the middle two 80%.
+# The first four bands should hold 95% of the true boundary's length, and the middle two 80%.
+# That is not the chance that the whole boundary lies in them, which is far lower.
 BANDS = (
     Band(1, "Unlikely inside (2.5-10%)", (0.27, 0.46, 0.85), 0.025),
     Band(2, "Possibly inside (10-50%)", (0.35, 0.80, 0.90), 0.1),
@@ -28,3 +31,9 @@ def band_values(probability: np.ndarray) -> np.ndarray:
     for band in BANDS:
         values += probability >= np.float32(band.lowest)
     return values
+
+
+def merged(bands: Iterable[np.ndarray]) -> np.ndarray:
+    """Where structures meet or nest, each voxel shows the band that is most in doubt."""
+    doubt = np.array([0, 2, 4, 5, 3, 1], np.uint8)  # by band value
+    return reduce(lambda one, other: np.where(doubt[other] > doubt[one], other, one), bands)

@@ -4,17 +4,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
+from numpy.typing import ArrayLike
 
 from .. import limits
 from ..errors import InputError
+from ..grids import VoxelGrid
 from ..images import is_colour, require_image
 from ..progress import Progress, part, silent
+from . import planes
+from .defaults import NAMED_MODELS, SAMPLES, SEED
 from .inputs import constraints, outlines
-from .inputs.outlines import Outline
+from .inputs.outlines import Outline, Polygons
 from .inputs.problem import ContourProblem
 from .inputs.rings import Ring
 from .inputs.stack import Stack
@@ -27,16 +30,17 @@ from .samples.contour import SampledContour
 from .whole import complete
 
 FEWEST_SAMPLES = 10
+LUMINANCE_NOTE = "The image is in colour, so its luminance was used."
 
 
 def sample_curves(
     image: sitk.Image,
     outline: Outline,
-    pins: Any = (),
-    samples: int = 1000,
-    seed: int = 0,
+    pins: ArrayLike = (),
+    samples: int = SAMPLES,
+    seed: int = SEED,
     *,
-    stretches: Any = (),
+    stretches: Polygons = (),
     model: str | CurveModel | HistogramModel = "default",
     roughness: float | None = None,
     axis: int | None = None,
@@ -46,15 +50,41 @@ def sample_curves(
     progress: Progress = silent,
     preview: Callable[[CurveResult], None] | None = None,
 ) -> CurveResult:
-    """Sample the closed curves that an outline stands for. See docs/curves-api.md."""
+    """Sample the closed curves that an outline stands for. Points are in millimetres, LPS.
+
+    Args:
+        image: 2D or 3D, grey or colour.
+        outline: A label image; polygons, each shaped (n, d); or a dict from label values to
+            polygons, or to masks, which may overlap.
+        pins: Points shaped (n, d) that every sample passes through.
+        samples: How many curves are returned for each contour.
+        seed: The same seed gives the same result.
+        stretches: Open polylines, each shaped (n, d), that every sample follows.
+        model: "default", "paper" or a trained model.
+        roughness: The outline's root mean square error in mm. None estimates it.
+        axis: The index axis that slices are stacked along. None follows the outline.
+        whole: Also sample the slices between and beyond the outlined ones.
+        length_weight: The paper's alpha, per mm of curve. None is one per pixel.
+        start: An earlier result for the paper's model to resume from.
+        progress: Called with the fraction done and a message. It may raise `Cancelled`.
+        preview: Called with provisional results, when one slice is sampled.
+    """
     require_image(image)
     _check_settings(samples, seed, roughness, length_weight)
     chosen = _choose_model(model)
-    stack, rings, notes = outlines.read_outline(image, outline, axis)
-    if is_colour(image):
-        notes.append("The image is in colour, so its luminance was used.")
-    paths = [pin[None] for pin in outlines.checked_points(pins, stack.dimension, "pins")]
-    paths += [p for p in outlines.as_paths(stretches, stack.dimension, "stretch points") if len(p)]
+    d = image.GetDimension()
+    paths = [pin[None] for pin in outlines.checked_points(pins, d, "pins")]
+    paths += [path for path in outlines.as_paths(stretches, d, "stretch points") if len(path)]
+    sliced, notes = image, []
+    if d == 3 and axis is None and (flats := [p for _, p in outlines.drawn_polygons(outline, d)]):
+        found = planes.planes_of(flats, VoxelGrid.of(image))
+        axis, notes = found.axis, found.notes
+        if notes:
+            outlined, grows = np.vstack([*flats, *paths]), not isinstance(chosen, CurveModel)
+            margins = planes.search_margins(outlined, axis, whole, roughness, grows)
+            sliced = planes.resampled(image, found, outlined, margins)
+    stack, rings, outline_notes, exclusive = outlines.read_outline(sliced, outline, axis)
+    notes += outline_notes + [LUMINANCE_NOTE] * is_colour(image)
     placed = constraints.place(stack, paths)
 
     def pose(rings: Sequence[Ring]) -> list[ContourProblem]:
@@ -75,7 +105,7 @@ def sample_curves(
 
     def result(*latest: SampledContour) -> CurveResult:
         ordered = sorted([*contours, *latest], key=lambda c: (c.label, c.index, c.ring.depth))
-        return CurveResult(stack, ordered, seed, notes)
+        return CurveResult(stack, ordered, seed, notes, exclusive, image)
 
     show = (lambda contour: preview(result(contour))) if preview and len(indices) == 1 else None
     for number, problem in enumerate(problems):
@@ -95,7 +125,9 @@ def sample_curves(
     return result()
 
 
-def _check_settings(samples: Any, seed: Any, roughness: Any, length_weight: Any) -> None:
+def _check_settings(
+    samples: object, seed: object, roughness: object, length_weight: object
+) -> None:
     if not isinstance(samples, Integral) or int(samples) < FEWEST_SAMPLES:
         raise InputError(f"The sample count must be a whole number, at least {FEWEST_SAMPLES}.")
     limits.require_at_most(int(samples), limits.SAMPLES, "samples")
@@ -106,11 +138,11 @@ def _check_settings(samples: Any, seed: Any, roughness: Any, length_weight: Any)
             raise InputError(f"The {name} must be a number above zero.")
 
 
-def _choose_model(model: Any) -> CurveModel | HistogramModel | None:
+def _choose_model(model: object) -> CurveModel | HistogramModel | None:
     """None stands for the paper's model with histograms from the outline."""
     if isinstance(model, CurveModel | HistogramModel):
         return model
-    if model not in ("default", "paper"):
+    if model not in NAMED_MODELS:
         raise InputError(f'The model must be "default", "paper" or a curve model, not {model!r}.')
     return default_model() if model == "default" else None
 

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
+from ..images import bounding_box
 from .geometry import polygons, raster
 
 
@@ -44,7 +45,7 @@ def roughen(
     """The mask with its boundary moved by `amount` radii (root mean square), in a random style."""
     radius = polygons.equal_area_radius(mask.sum() * spacing[0] * spacing[1])
     pixels = radius / np.array(spacing[::-1])
-    box = raster.bounding_box(mask, int(pixels.max()) + 2)
+    box = bounding_box(mask, int(pixels.max()) + 2)
     distance = raster.signed_distance(mask[box], spacing)
     error = smooth_noise(distance.shape, pixels * rng.uniform(0.3, 0.7), rng)
     if rng.random() < 0.3:  # drawn generously or tightly, or beside the structure

@@ -1,7 +1,5 @@
 """The slice most in need of review: its outline, its samples and its bands."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import SimpleITK as sitk
 from matplotlib.axes import Axes
@@ -18,12 +16,8 @@ SIDE = 480
 CURVES_DRAWN = 40
 
 
-def draw_curves(
-    image: sitk.Image,
-    outline: sitk.Image | Sequence[np.ndarray],
-    result: CurveResult,
-    truth: sitk.Image | None = None,
-) -> Figure:
+def draw_curves(result: CurveResult, truth: sitk.Image | None = None) -> Figure:
+    image = result.stack.image
     shown = min(result.slices, key=lambda entry: entry.review_rank)
     contours = [contour for contour in result.contours if contour.index == shown.index]
     curves = [
@@ -43,12 +37,8 @@ def draw_curves(
     for panel in panels:
         show_pixels(panel, grey)
 
-    if isinstance(outline, sitk.Image):
-        _draw_edge(drawn, plane, outline, YELLOW)
-    else:
-        thickness = image.GetSpacing()[result.axis] if image.GetDimension() == 3 else 1
-        here = [plane.pixels_of(p) for p in outline if plane.distance_to(p) <= thickness / 2]
-        drawn.add_collection(PolyCollection(here, fc="none", ec=YELLOW, lw=1.6))
+    outlines = [plane.pixels_of(contour.outline) for contour in contours if contour.ring.outlined]
+    drawn.add_collection(PolyCollection(outlines, fc="none", ec=YELLOW, lw=1.6))
     samples = [plane.pixels_of(curve) for curve in curves]
     sampled.add_collection(PolyCollection(samples, fc="none", ec=(*BLUE, 0.35), lw=0.8))
 

@@ -46,10 +46,6 @@ class SlicePlane:
         rows, columns = np.indices((self.size, self.size))
         return self.corner + self.spacing * np.stack([columns, rows], -1) @ self.axes[:, :2].T
 
-    def distance_to(self, points: np.ndarray) -> float:
-        """Of their middle from the plane, in mm."""
-        return float(np.abs((points.mean(axis=0) - self.corner) @ self.axes[:, 2:]).sum())
-
     def values(
         self,
         image: sitk.Image,

@@ -75,8 +75,3 @@ def signed_distance(mask: np.ndarray, spacing: tuple[float, float]) -> np.ndarra
 
 def values_at(values: np.ndarray, points: np.ndarray, order: int = 1) -> np.ndarray:
     return ndimage.map_coordinates(values, [points.imag, points.real], order=order, mode="nearest")
-
-
-def bounding_box(mask: np.ndarray, margin: int = 0) -> tuple[slice, ...]:
-    (box,) = ndimage.find_objects(mask.view(np.uint8), 1)
-    return tuple(slice(max(s.start - margin, 0), s.stop + margin) for s in box)

@@ -1,15 +1,24 @@
 """Finding a label image's voxels on an image's grid, and the slices that they were drawn on."""
 
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
 import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
 from ...errors import InputError
-from ...images import apply_matrix, index_to_world, require_image
+from ...images import apply_matrix, bounding_box, index_to_world, require_image
+
+Block = tuple[np.ndarray, tuple[int, ...]]  # labels, and the image index of the first
 
 
-def labelled_block(image: sitk.Image, outline: sitk.Image) -> tuple[np.ndarray, tuple[int, ...]]:
-    """The smallest block of the image's grid that holds the labels, and its first index."""
+class NothingOutlined(InputError):
+    """A label image has no voxel in the image."""
+
+
+def labelled_block(image: sitk.Image, outline: sitk.Image) -> Block:
+    """The smallest block of the image's grid that holds the labels."""
     require_image(outline, "outline")
     if outline.GetDimension() != image.GetDimension():
         raise InputError("The outline and the image must both be 2D or both be 3D.")
@@ -38,18 +47,34 @@ def labelled_block(image: sitk.Image, outline: sitk.Image) -> tuple[np.ndarray, 
     return labels, tuple((low + inner).tolist())
 
 
+def mask_blocks(image: sitk.Image, masks: Mapping[int, sitk.Image]) -> list[Block]:
+    """One block for each mask that has a voxel in the image, filled with its label."""
+    blocks = []
+    for label, mask in masks.items():
+        with suppress(NothingOutlined):
+            values, corner = labelled_block(image, mask)
+            blocks.append(((values != 0) * np.min_scalar_type(label).type(label), corner))
+    if not blocks:
+        raise NothingOutlined("The outline is empty, or lies outside the image.")
+    return blocks
+
+
+def union(blocks: Sequence[Block]) -> np.ndarray:
+    """The mask of all the blocks' labels, on the box around them."""
+    firsts = np.array([corner[::-1] for _, corner in blocks])
+    firsts -= firsts.min(axis=0)
+    stops = firsts + [labels.shape for labels, _ in blocks]
+    mask = np.zeros(stops.max(axis=0), bool)
+    for (labels, _), first, stop in zip(blocks, firsts, stops, strict=True):
+        mask[tuple(map(slice, first, stop))] |= labels != 0
+    return mask
+
+
 def _trim(labels: np.ndarray, complaint: str) -> tuple[np.ndarray, np.ndarray]:
-    corner = []
-    for axis in range(labels.ndim):
-        others = tuple(a for a in range(labels.ndim) if a != axis)
-        # The maximum is several times quicker than `any` on a large volume.
-        quick = labels.dtype.kind == "u" and labels.size
-        used = np.flatnonzero(labels.max(axis=others) if quick else labels.any(axis=others))
-        if len(used) == 0:
-            raise InputError(complaint)
-        labels = labels[(slice(None),) * axis + (slice(used[0], used[-1] + 1),)]
-        corner.append(used[0])
-    return labels, np.array(corner[::-1])
+    box = bounding_box(labels)
+    if labels[box].size == 0:
+        raise NothingOutlined(complaint)
+    return labels[box], np.array([side.start for side in box[::-1]])
 
 
 def choose_axis(image: sitk.Image, labels: np.ndarray) -> int:

@@ -1,45 +1,84 @@
 """The user's outlines, as rings on slices."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import SimpleITK as sitk
+from numpy.typing import ArrayLike
 
 from ... import limits
 from ...errors import InputError
 from ...points import as_points
 from ..geometry import crossings, polygons, raster
-from .label_images import choose_axis, labelled_block
+from .label_images import choose_axis, labelled_block, mask_blocks, union
 from .rings import Ring, nested_rings
 from .stack import Stack
 
-Outline: TypeAlias = sitk.Image | np.ndarray | Sequence[Any] | Mapping[int, Any]
+Polygons: TypeAlias = ArrayLike | Sequence[ArrayLike]  # one shaped (n, d), or several
+Outline: TypeAlias = sitk.Image | Polygons | Mapping[int, Polygons] | Mapping[int, sitk.Image]
+
+_SMALL_LOOPS = 0.1  # of an outline's length
+_MOST_CHECKED = 2000  # points; the search for crossings is quadratic
 
 
-def read_outline(
-    image: sitk.Image, outline: Outline, axis: int | None
-) -> tuple[Stack, list[Ring], list[str]]:
-    """The stack to work in, the rings, and notes for the user."""
+class Outlined(NamedTuple):
+    stack: Stack
+    rings: list[Ring]
+    notes: list[str]  # for the user
+    exclusive: bool  # the structures are voxels, and none is in two of them
+
+
+def read_outline(image: sitk.Image, outline: Outline, axis: int | None) -> Outlined:
+    """Polygons are projected along `axis`, which they need in 3D."""
     if axis not in (None, 0, 1, 2):
         raise InputError(f"The slice axis must be 0, 1 or 2, not {axis!r}.")
     if image.GetDimension() == 2:
         axis = 2
-    if not isinstance(outline, sitk.Image):
-        return _read_polygons(image, outline, axis)
-    labels, corner = labelled_block(image, outline)
-    stack = Stack(image, choose_axis(image, labels) if axis is None else axis)
-    first, window = stack.locate_block(labels, corner)
+    if drawn := drawn_polygons(outline, image.GetDimension()):
+        assert axis is not None
+        return _read_polygons(Stack(image, axis), drawn)
+    if isinstance(outline, Mapping):
+        blocks = mask_blocks(image, outline)
+    else:
+        blocks = [labelled_block(image, outline)]
+    anything = union(blocks)
+    stack = Stack(image, choose_axis(image, anything) if axis is None else axis)
     rings: list[Ring] = []
-    for index, plane in enumerate(stack.arrange(labels), first):
-        for label in np.unique(plane[plane != 0]):
-            traced = [window.to_plane(ring) for ring in raster.trace(plane == label)]
-            limits.require_at_most(len(rings) + len(traced), limits.CONTOURS, "contours")
-            rings += nested_rings(int(label), index, traced)
-    return stack, sorted(rings, key=lambda ring: ring.place), []
+    for labels, corner in blocks:
+        first, window = stack.locate_block(labels, corner)
+        for index, plane in enumerate(stack.arrange(labels), first):
+            for label in np.unique(plane[plane != 0]):
+                traced = [window.to_plane(ring) for ring in raster.trace(plane == label)]
+                limits.require_at_most(len(rings) + len(traced), limits.CONTOURS, "contours")
+                rings += nested_rings(int(label), index, traced)
+    exclusive = anything.sum() == sum(np.count_nonzero(labels) for labels, _ in blocks)
+    return Outlined(stack, sorted(rings, key=lambda ring: ring.place), [], bool(exclusive))
 
 
-def checked_points(points: Any, dimension: int, name: str) -> np.ndarray:
+def drawn_polygons(outline: Outline, dimension: int) -> list[tuple[int, np.ndarray]]:
+    """Each polygon with its label, or nothing for an outline that is made of voxels."""
+    structures = outline if isinstance(outline, Mapping) else {1: outline}
+    if not all(isinstance(label, int | np.integer) and label > 0 for label in structures):
+        raise InputError("The keys of an outline dict must be label values: 1, 2 and so on.")
+    if any(are_images := [isinstance(each, sitk.Image) for each in structures.values()]):
+        if not all(are_images):
+            raise InputError("An outline dict must hold either masks or polygons, not both.")
+        return []
+    drawn = [
+        (int(label), path)
+        for label, paths in structures.items()
+        for path in as_paths(paths, dimension, "points of an outline")
+    ]
+    if not drawn:
+        raise InputError("The outline is empty.")
+    limits.require_at_most(len(drawn), limits.CONTOURS, "contours")
+    if any(len(path) < 3 for _, path in drawn):
+        raise InputError("An outline needs at least three points.")
+    return drawn
+
+
+def checked_points(points: ArrayLike, dimension: int, name: str) -> np.ndarray:
     array = as_points(points, dimension, name)
     if np.isnan(array).any():
         raise InputError(f"The {name} must not hold NaN or infinite coordinates.")
@@ -56,29 +95,8 @@ def as_paths(paths: Any, dimension: int, name: str) -> list[np.ndarray]:
     return [checked_points(path, dimension, name) for path in ([paths] if single else paths)]
 
 
-def _read_polygons(
-    image: sitk.Image, outline: Any, axis: int | None
-) -> tuple[Stack, list[Ring], list[str]]:
-    structures = outline if isinstance(outline, Mapping) else {1: outline}
-    if not all(isinstance(label, int | np.integer) and label > 0 for label in structures):
-        raise InputError("The keys of an outline dict must be label values: 1, 2 and so on.")
-    drawn = [
-        (int(label), path)
-        for label, paths in structures.items()
-        for path in as_paths(paths, image.GetDimension(), "points of an outline")
-    ]
-    if not drawn:
-        raise InputError("The outline is empty.")
-    limits.require_at_most(len(drawn), limits.CONTOURS, "contours")
-    if any(len(path) < 3 for _, path in drawn):
-        raise InputError("An outline needs at least three points.")
-    if axis is None:
-        axes = np.reshape(image.GetDirection(), (3, 3))
-        facing = [_facing(path, axes) for _, path in drawn]
-        if len(set(facing)) > 1:
-            raise InputError("The outlines lie in different slice directions; sample them apart.")
-        axis = facing[0]
-    stack, notes = Stack(image, axis), []
+def _read_polygons(stack: Stack, drawn: Sequence[tuple[int, np.ndarray]]) -> Outlined:
+    notes = []
     boundaries: dict[tuple[int, int], list[np.ndarray]] = {}
     for label, path in drawn:
         polygon, heights = stack.from_world(path)
@@ -87,8 +105,8 @@ def _read_polygons(
             notes = ["The outline is tilted, so it was projected onto the nearest voxel plane."]
         if not 0 <= index < stack.count or not stack.holds(polygon).any():
             raise InputError("The outline lies outside the image.")
-        polygon = polygon[abs(polygons.edges(polygon)) > 1e-9]
-        checked = polygon[:: len(polygon) // 2000 + 1]
+        polygon = _without_small_loops(polygon[abs(polygons.edges(polygon)) > 1e-9])
+        checked = polygon[:: len(polygon) // _MOST_CHECKED + 1]
         if len(polygon) > 3 and not crossings.are_simple(checked[None])[0]:
             raise InputError("The outline crosses itself.")
         if not stack.holds(polygon).all():
@@ -99,7 +117,17 @@ def _read_polygons(
             raise InputError(f"Two outlines of one structure cross on slice {index}.")
         boundaries.setdefault((label, index), []).append(polygon)
     rings = [ring for key in sorted(boundaries) for ring in nested_rings(*key, boundaries[key])]
-    return stack, rings, notes
+    return Outlined(stack, rings, notes, False)
+
+
+def _without_small_loops(polygon: np.ndarray) -> np.ndarray:
+    """A spline curls between unevenly spaced clicks, often too tightly to be seen."""
+    if not 3 < len(polygon) <= _MOST_CHECKED:
+        return polygon
+    cut = polygon[None].copy()
+    crossings.untangle(cut, np.zeros(len(polygon), bool))
+    sides = abs(polygon - np.roll(polygon, 1))
+    return cut[0] if sides[cut[0] != polygon].sum() <= _SMALL_LOOPS * sides.sum() else polygon
 
 
 def _cut_to_slice(polygon: np.ndarray, stack: Stack) -> np.ndarray:
@@ -123,9 +151,3 @@ def _overlap(first: np.ndarray, second: np.ndarray) -> bool:
         if not clear.any() or ((inside & clear).any() and (~inside & clear).any()):
             return True
     return False
-
-
-def _facing(path: np.ndarray, axes: np.ndarray) -> int:
-    centred = path - path.mean(axis=0)
-    normal = np.linalg.eigh(centred.T @ centred)[1][:, 0]
-    return int(abs(normal @ axes).argmax())

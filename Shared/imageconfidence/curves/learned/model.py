@@ -26,6 +26,14 @@ class Validation:
     observed: list[float]
     left_out: str
 
+    @property
+    def summary(self) -> str:
+        return (
+            f"On {self.left_out} left out, the 10-90% band held {self.coverage:.0%} of the "
+            f"boundary's length (80% is right), and the error went from {self.outline_error:.2f} "
+            f"to {self.error:.2f} mm."
+        )
+
     @classmethod
     def from_json(cls, content: Any) -> "Validation":
         coverage, error, outline_error = (

@@ -37,11 +37,18 @@ class SampledContour:
     def is_hole(self) -> bool:
         return self.ring.is_hole
 
+    @property
+    def outline(self) -> np.ndarray:
+        """What the samples started from, shaped (n, d), in mm."""
+        return self.stack.to_world(self.ring.polygon, self.index)
+
     @cached_property
     def curves(self) -> np.ndarray:
+        """Shaped (sample, n, d), in mm."""
         return self._in_world(self.points)
 
     def most_likely(self, count: int = 2) -> np.ndarray:
+        """The best samples first, shaped (count, n, d), in mm."""
         return self._in_world(self.points[np.argsort(self.energies)[:count]])
 
     def _in_world(self, points: np.ndarray) -> np.ndarray:

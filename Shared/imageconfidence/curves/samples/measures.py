@@ -26,13 +26,13 @@ class Interval(NamedTuple):
         return cls(*np.quantile(draws, [0.5, (1 - level) / 2, (1 + level) / 2]).tolist())
 
 
-def joint_areas(contours: Sequence[SampledContour], seed: int) -> dict[int, np.ndarray]:
+def joint_areas(contours: Sequence[SampledContour], seed: Sequence[int]) -> dict[int, np.ndarray]:
     """Joint draws of one structure's area on each slice.
 
     Each slice keeps its own posterior. A Gaussian copula along the stack decides which of its
     samples go with which of its neighbours'.
     """
-    rng = np.random.default_rng([seed, contours[0].label])
+    rng = np.random.default_rng(seed)
     thickness = contours[0].stack.thickness
     radius = polygons.equal_area_radius(max(contour.areas.mean() for contour in contours))
     common, local, extent = rng.standard_normal((3, DRAWS))

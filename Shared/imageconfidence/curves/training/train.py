@@ -10,6 +10,7 @@ from ... import limits
 from ...errors import InputError
 from ...images import require_image
 from ...progress import Progress, part, silent
+from ..defaults import SEED, TRAINING_OUTLINES
 from ..inputs.label_images import labelled_block
 from ..learned.model import CurveModel, default_model
 from ..paper.histograms import HistogramModel
@@ -31,12 +32,22 @@ def train_curve_model(
     kind: str = "learned",
     *,
     axis: int | None = None,
-    outlines: int = 600,
+    outlines: int = TRAINING_OUTLINES,
     start: CurveModel | None = None,
-    seed: int = 0,
+    seed: int = SEED,
     progress: Progress = silent,
 ) -> CurveModel | HistogramModel:
-    """Learn from pairs of an image and its finished label image. See docs/curves-api.md."""
+    """Learn from pairs of an image and its finished label image.
+
+    Args:
+        cases: One is enough if it has four finished slices.
+        kind: "learned", or "paper" for the paper's two histograms.
+        axis: The index axis that slices are stacked along. None follows the labels.
+        outlines: How many rough outlines to simulate and learn from.
+        start: The model to continue from. None is the default one.
+        seed: The same seed gives the same model.
+        progress: Called with the fraction done and a message. It may raise `Cancelled`.
+    """
     if kind not in ("learned", "paper"):
         raise InputError(f'The kind of model must be "learned" or "paper", not {kind!r}.')
     if not cases:

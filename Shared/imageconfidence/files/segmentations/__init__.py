@@ -5,6 +5,7 @@ from .label_files import (
     numbered_segment,
     read_layers,
     read_mask,
+    read_masks,
     read_segments,
     write_segments,
 )
@@ -14,6 +15,7 @@ __all__ = [
     "numbered_segment",
     "read_layers",
     "read_mask",
+    "read_masks",
     "read_segments",
     "write_segments",
 ]

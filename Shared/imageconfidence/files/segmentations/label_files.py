@@ -10,7 +10,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from ...errors import InputError
-from ...images import image_like
+from ...images import bounding_box, image_like
 from ..labels import loosely
 from ..points.markup import to_lps
 from ..points.slicer_markups import Colour
@@ -54,39 +54,36 @@ def read_mask(path: Path, dimension: int) -> sitk.Image:
     return sitk.NaryMaximum([layers[layer] > 0 for layer in used])
 
 
-def read_segments(
-    path: str | Path, dimension: int, names: Sequence[str] = ()
-) -> tuple[sitk.Image, list[Segment]]:
-    """The named segments, or all, as one label image on the file's own grid.
+def read_masks(
+    path: Path, dimension: int, names: Sequence[str] = ()
+) -> tuple[dict[int, sitk.Image], list[Segment]]:
+    """The named segments, or all that are not empty, by value. Each mask is on its own box.
 
     In a plain label image, a segment's name is its value.
     """
+    return _masks(*read_layers(path, dimension), names, path)
+
+
+def read_segments(
+    path: str | Path, dimension: int, names: Sequence[str] = ()
+) -> tuple[sitk.Image, list[Segment]]:
+    """The same as one label image on the file's own grid, so they must not overlap."""
     path = Path(path)
     layers, segments = read_layers(path, dimension)
-    segments = list(dict.fromkeys(_named(segments, name, path.name) for name in names)) or segments
-    if len({segment.value for segment in segments}) < len(segments):
-        values = list(range(1, len(segments) + 1))
-    else:
-        values = [segment.value for segment in segments]
-
-    shape = sitk.GetArrayViewFromImage(layers[0]).shape
-    labels = np.zeros(shape, np.min_scalar_type(max(values, default=0)))
-    kept: dict[int, Segment] = {}
-    for value, segment in zip(values, segments, strict=True):
-        inside = sitk.GetArrayViewFromImage(layers[segment.layer]) == segment.value
-        if other := int(labels[inside].max(initial=0)):
+    masks, kept = _masks(layers, segments, names, path)
+    grid, named = layers[0], {segment.value: segment.name for segment in kept}
+    labels = np.zeros(grid.GetSize()[::-1], np.min_scalar_type(max(masks)))
+    for value, mask in masks.items():
+        inside = sitk.GetArrayViewFromImage(mask) > 0
+        first = np.array(grid.TransformPhysicalPointToIndex(mask.GetOrigin())[::-1])
+        box = labels[tuple(map(slice, first, first + inside.shape))]
+        if other := int(box[inside].max()):
             raise InputError(
-                f"The segments '{kept[other].name}' and '{segment.name}' of {path.name} overlap; "
+                f"The segments '{named[other]}' and '{named[value]}' of {path.name} overlap; "
                 "choose among them with --segment."
             )
-        if inside.any():
-            labels[inside] = value
-            kept[value] = replace(segment, value=value, layer=0)
-        elif names:
-            raise InputError(f"The segment '{segment.name}' of {path.name} is empty.")
-    if not kept:
-        raise InputError(f"Nothing is outlined in {path.name}.")
-    return image_like(labels, layers[0]), list(kept.values())
+        box[inside] = value
+    return image_like(labels, grid), kept
 
 
 def write_segments(
@@ -95,7 +92,7 @@ def write_segments(
     segments: Sequence[Segment],
     grid: sitk.Image | None = None,
 ) -> None:
-    """A .seg.nrrd of one layer, on `grid` if the labels are a box of it."""
+    """A .seg.nrrd, on `grid` if the labels are a box of it. A vector image is several layers."""
     image = sitk.Image(in_dimension(labels, 3, "The segmentation"))
     grid = image if grid is None else in_dimension(grid, 3, "The image")
     extent = " ".join(f"0 {size - 1}" for size in grid.GetSize())
@@ -105,7 +102,7 @@ def write_segments(
             "Name": " ".join(segment.name.splitlines()),
             "Color": " ".join(f"{part:.6g}" for part in segment.colour[:3]),
             "LabelValue": str(segment.value),
-            "Layer": "0",
+            "Layer": str(segment.layer),
             "Extent": extent,
         }
         for field, text in fields.items():
@@ -113,6 +110,25 @@ def write_segments(
     image.SetMetaData("Segmentation_MasterRepresentation", "Binary labelmap")
     image.SetMetaData("Segmentation_ReferenceImageExtentOffset", "0 0 0")
     write_padded(Path(path), image, grid)
+
+
+def _masks(
+    layers: list[sitk.Image], segments: list[Segment], names: Sequence[str], path: Path
+) -> tuple[dict[int, sitk.Image], list[Segment]]:
+    segments = list(dict.fromkeys(_named(segments, name, path.name) for name in names)) or segments
+    are_distinct = len({segment.value for segment in segments}) == len(segments)
+    masks, kept = {}, []
+    for place, segment in enumerate(segments, 1):
+        value, layer = segment.value if are_distinct else place, layers[segment.layer]
+        inside = sitk.GetArrayViewFromImage(layer) == segment.value
+        if inside[box := bounding_box(inside)].size:
+            masks[value] = image_like(inside[box].astype(np.uint8), layer[box[::-1]])
+            kept.append(replace(segment, value=value, layer=0))
+        elif names:
+            raise InputError(f"The segment '{segment.name}' of {path.name} is empty.")
+    if not kept:
+        raise InputError(f"Nothing is outlined in {path.name}.")
+    return masks, kept
 
 
 def _layers(image: sitk.Image) -> list[sitk.Image]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import SimpleITK as sitk
 
 from ... import limits
@@ -65,6 +66,13 @@ def in_dimension(
     if image.GetSize()[2:] == (1,) and abs(image.GetDirection()[8]) > 0.999:
         return image[:, :, 0]
     raise InputError(f"{name} is {image.GetDimension()}D, but {other} is {dimension}D.")
+
+
+def right_handed(image: sitk.Image) -> sitk.Image:
+    """Slicer reverses a left-handed volume's slices on loading, and numbers them from that end."""
+    if image.GetDimension() == 3 and np.linalg.det(np.reshape(image.GetDirection(), (3, 3))) < 0:
+        return image[:, :, ::-1]
+    return image
 
 
 def write_image(path: str | Path, image: sitk.Image, overwrite: bool = False) -> None:

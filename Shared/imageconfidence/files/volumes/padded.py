@@ -1,6 +1,7 @@
 """Writing a small result as a NRRD on a large scan's grid.
 
-ITK would hold the whole grid in memory and compress every empty slice anew.
+ITK would hold the whole grid in memory and compress every empty slice anew, which takes ten times
+as long.
 """
 
 import errno
@@ -29,8 +30,8 @@ def write_padded(path: Path, block: sitk.Image, grid: sitk.Image) -> None:
 
 def _header(block: sitk.Image, grid: sitk.Image, scratch: Path) -> bytes:
     """ITK's own for a single voxel, with the size and the encoding changed."""
-    d = grid.GetDimension()
-    voxel = sitk.Image([1] * d, block.GetPixelID())
+    d, layers = grid.GetDimension(), block.GetNumberOfComponentsPerPixel()
+    voxel = sitk.Image([1] * d, block.GetPixelID(), layers)
     voxel.CopyInformation(grid[(slice(1),) * d])
     for key in block.GetMetaDataKeys():
         voxel.SetMetaData(key, block.GetMetaData(key))
@@ -38,9 +39,11 @@ def _header(block: sitk.Image, grid: sitk.Image, scratch: Path) -> bytes:
         sitk.WriteImage(voxel, str(scratch))
     except RuntimeError as error:
         raise OSError(errno.EIO, "ITK failed; the disk may be full") from error
-    header = scratch.read_bytes()[: -voxel.GetSizeOfPixelComponent()]
+    header = scratch.read_bytes()[: -layers * voxel.GetSizeOfPixelComponent()]
     sizes = " ".join(map(str, grid.GetSize()))
-    header = header.replace(b"\nsizes:" + b" 1" * d, f"\nsizes: {sizes}".encode(), 1)
+    line = f"\nsizes: {layers} " if layers > 1 else "\nsizes: "
+    header = header.replace(f"{line}{' '.join('1' * d)}".encode(), f"{line}{sizes}".encode(), 1)
+    header = header.replace(b"\nkinds: vector", b"\nkinds: list", 1)  # as Slicer has its layers
     return header.replace(b"\nencoding: raw", b"\nencoding: gzip", 1)
 
 
@@ -53,8 +56,8 @@ def _gzipped(block: sitk.Image, grid: sitk.Image) -> Iterator[bytes]:
 
     voxels, (count, *shape) = sitk.GetArrayViewFromImage(block), grid.GetSize()[::-1]
     first, *corner = Box.of(grid).indices(np.array(block.GetOrigin())).round().astype(int)[::-1]
-    window = tuple(slice(c, c + n) for c, n in zip(corner, voxels.shape[1:], strict=True))
-    empty, filled = np.zeros((2, *shape), voxels.dtype)
+    window = tuple(slice(c, c + n) for c, n in zip(corner, block.GetSize()[-2::-1], strict=True))
+    empty, filled = np.zeros((2, *shape, *voxels.shape[block.GetDimension() :]), voxels.dtype)
     packed_empty, checksum = packed(empty), 0
     yield GZIP_START
     for index in range(-first, count - first):

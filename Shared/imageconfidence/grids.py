@@ -1,11 +1,11 @@
-"""Voxel grids in LPS."""
+"""Regular 3D grids of voxels, and boxes cut from them."""
 
 from itertools import product
 
 import numpy as np
 import SimpleITK as sitk
 
-from imageconfidence.images import Box
+from .images import Box
 
 
 class VoxelGrid(Box):
@@ -42,7 +42,7 @@ class VoxelGrid(Box):
         return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
     @property
-    def isSheared(self) -> bool:
+    def is_sheared(self) -> bool:
         return not np.allclose(self.directions.T @ self.directions, np.eye(3), atol=1e-3)
 
     def lattice(self, count: int) -> np.ndarray:
@@ -62,6 +62,14 @@ class VoxelGrid(Box):
         stop = np.clip(np.ceil(index.max(axis=0) + pad) + 1, 0, self.size)
         return first.astype(int), stop.astype(int)
 
+    def resample(self, image: sitk.Image, interpolator: int, outside: float = 0) -> sitk.Image:
+        placement = self.matrix[:3, 3], self.spacing, self.directions.ravel()
+        origin, spacing, direction = (part.tolist() for part in placement)
+        identity = sitk.Transform()
+        return sitk.Resample(
+            image, self.size, identity, interpolator, origin, spacing, direction, outside
+        )
+
     def image(self, voxels: np.ndarray) -> sitk.Image:
         image = sitk.GetImageFromArray(voxels, isVector=voxels.ndim == 4)
         image.SetSpacing(self.spacing.tolist())
@@ -70,7 +78,7 @@ class VoxelGrid(Box):
         return image
 
 
-def squareAxes(grid: VoxelGrid, axis: int, normal: np.ndarray) -> np.ndarray:
+def square_axes(grid: VoxelGrid, axis: int, normal: np.ndarray) -> np.ndarray:
     """Perpendicular voxel steps like the grid's own, with the one for `axis` along `normal`."""
     normal = normal * np.sign(normal @ grid.directions[:, axis])
     across, down = (axis + 1) % 3, (axis + 2) % 3
