@@ -14,6 +14,7 @@ from ImageConfidenceLib import Node
 from ImageConfidenceLib.Messages import tr as _
 from ImageConfidenceLib.Nodes.Segments import readSegment, segmentName
 from ImageConfidenceLib.Nodes.Voxels import Voxels, readImage
+from ImageConfidenceLib.Packages import ensureScikitLearn
 from ImageConfidenceLib.Worker import Job, Preview
 
 TrainingCase = tuple[
@@ -32,6 +33,9 @@ def trainingJob(
         (readImage(volume), readSegment(node, segment), segmentName(node, segment))
         for volume, node, segment in cases
     ]
+
+    if options.get("kind") != "paper":
+        ensureScikitLearn()
 
     def job(progress: Progress, preview: Preview | None) -> Model:
         images = [_case(*case, part(progress, 0, 0.02)) for case in read]

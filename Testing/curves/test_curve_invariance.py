@@ -96,7 +96,11 @@ def test_padding_missing_voxels_and_colour():
 def test_the_default_does_not_drift_with_the_column_count():
     stack, (ring,), *_ = outlines.read_outline(SLICE.image, SLICE.outline, None)
     coarse, fine = (
-        run_stages(ContourProblem(stack, ring, column_count=n), default_model().stages)
+        run_stages(
+            ContourProblem(stack, ring, column_count=n),
+            default_model().stages,
+            default_model().tuning,
+        )
         for n in (64, 128)
     )
     doubts = [r.approximation.spread.mean() * r.input.columns.roughness for r in (coarse, fine)]

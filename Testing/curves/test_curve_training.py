@@ -77,6 +77,8 @@ def test_models_survive_their_files(model, tmp_path):
         (lambda d: d["model"]["stages"][0]["first"].pop(), "damaged"),
         (lambda d: d["model"].update(widening=float("nan")), "damaged"),
         (lambda d: d["model"].update(stages=[]), "damaged"),
+        (lambda d: d["model"]["features"].__setitem__(0, "unheard_of"), "damaged"),
+        (lambda d: d["model"]["tuning"].update(usual_roughness=0), "damaged"),
         (lambda d: d["model"]["validation"].update(coverage="high"), "damaged"),
     ],
 )

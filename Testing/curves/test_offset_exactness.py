@@ -68,7 +68,7 @@ def test_the_default_models_own_energy_is_sampled_exactly():
     rng, phantom = np.random.default_rng(1), blob_slice()
     stack, (ring,), *_ = outlines.read_outline(phantom.image, phantom.outline, None)
     problem = ContourProblem(stack, ring, [ring.polygon[:1]])
-    last_stage = run_stages(problem, default_model().stages)
+    last_stage = run_stages(problem, default_model().stages, default_model().tuning)
     costs, pins = (
         last_stage.costs / 12,
         last_stage.input.pins,

@@ -4,7 +4,9 @@ import argparse
 from pathlib import Path
 
 from fitting.curves import labelled_sets
+from imageconfidence.curves.learned.caution import Caution
 from imageconfidence.curves.learned.model import DEFAULT_PATH, CurveModel
+from imageconfidence.curves.learned.tuning import Tuning
 from imageconfidence.curves.training import extent_fit, stage_fit
 
 # Examples are drawn in rounds. The extent net learns from all, and the stages from the first.
@@ -27,9 +29,9 @@ def main() -> None:
         kept = [grid for anatomy, grid in grids if anatomy != left_out]
         extent_net = extent_fit.fit_extent_net(kept, epochs=10, rate=0.004)
         kept = [example for anatomy, example in examples if anatomy != left_out]
-        stages = stage_fit.fit_stages(kept, epochs=3, rate=0.01, use_placement=False)
+        stages = stage_fit.fit_stages(kept, Tuning(), epochs=3, rate=0.01, use_placement=False)
         path = options.models / f"without-{left_out}.json" if left_out else DEFAULT_PATH
-        CurveModel(extent_net, stages, cautious=True).save(path, overwrite=True)
+        CurveModel(extent_net, stages, caution=Caution()).save(path, overwrite=True)
         print("Wrote", path, flush=True)
 
 

@@ -14,8 +14,6 @@ from .learned.extents import extents
 from .learned.model import CurveModel
 from .learned.stages import run_stages
 
-_INHERITED = 0.9  # of the outlined slices' roughness, at least, on the slices between them
-
 Pose = Callable[[Sequence[Ring]], list[ContourProblem]]
 
 
@@ -44,7 +42,7 @@ def complete(
         ]
         indices, values = np.transpose(known)
         weights = 1 / (indices - ring.index) ** 2 * values**2
-        least = _INHERITED * float(np.average(values, weights=weights))
+        least = model.tuning.inherited_roughness * float(np.average(values, weights=weights))
         inferred.append(replace(problem, least_roughness=least))
     refined += _refine(inferred, model, part(progress, 0.4, 1))[0]
     shapes = {shape.label: shape for shape in _shapes(stack, refined)}
@@ -67,7 +65,7 @@ def _refine(
     for number, problem in enumerate(problems):
         progress(number / len(problems), "Joining the slices")
         _, likeliest = extents(problem, model)[0]
-        refinement = run_stages(likeliest, model.stages)
+        refinement = run_stages(likeliest, model.stages, model.tuning)
         rings.append(replace(problem.ring, polygon=refinement.mean_curve))
         roughness.append(refinement.input.columns.roughness)
     return rings, roughness

@@ -13,9 +13,8 @@ from scipy import ndimage, special
 from ..geometry import polygons, raster
 from ..inputs import constraints
 from ..inputs.problem import ContourProblem
-from . import caution, unet
+from . import unet
 from .model import CurveModel
-from .network import Weights
 from .stages import run_stages
 from .surroundings import CELLS_PER_RADIUS, SHAPE, Surroundings
 
@@ -24,7 +23,6 @@ _NEAR = 0.6  # radii: up to here, the columns of the outline itself do better
 REACHES = (0.85, 1.6, 2.6, np.inf)  # radii: the ranges of reach that are told apart
 _LEVELS = special.expit(np.linspace(-6, 4, 21))
 _LEAST_SHARE = 0.02
-_NEIGHBOURS = 2.0  # log odds for a place that the slices on both sides hold
 
 
 def extents(problem: ContourProblem, model: CurveModel) -> list[tuple[float, ContourProblem]]:
@@ -32,12 +30,12 @@ def extents(problem: ContourProblem, model: CurveModel) -> list[tuple[float, Con
     if problem.roughness or problem.ring.is_hole:
         return [(1.0, problem)]
     around = Surroundings(problem.stack, problem.ring)
-    inside = _inside(model.extent_net, around, problem)
+    inside = _inside(model, around, problem)
     # A pin can make likely what the image alone does not.
     least = _LEVELS[0] if problem.paths else _LEAST_SHARE
     found = []
     chances = [_chance_of(reach, inside, around, least) for reach in REACHES]
-    granted = caution.chance_of_missed_part if model.cautious else float
+    granted = model.caution.chance_of_missed_part if model.caution else float
     for chance, further in pairwise(chances):
         if chance > further:
             polygon = _extended(around, inside, max((chance + further) / 2, 0.6 * chance))
@@ -55,13 +53,15 @@ def _on(problem: ContourProblem, polygon: np.ndarray) -> ContourProblem:
     return replace(problem, ring=replace(problem.ring, polygon=polygon))
 
 
-def _inside(weights: Weights, around: Surroundings, problem: ContourProblem) -> np.ndarray:
+def _inside(model: CurveModel, around: Surroundings, problem: ContourProblem) -> np.ndarray:
     """The probability that each cell is inside. All four flips vote, so none is preferred."""
     features = around.features()
-    logits = unet.UNetPass(weights, np.array([features[flip] for flip in FLIPS])).logits[..., None]
+    logits = unet.UNetPass(model.extent_net, np.array([features[flip] for flip in FLIPS])).logits[
+        ..., None
+    ]
     logit = np.mean([each[flip] for each, flip in zip(logits, FLIPS, strict=True)], axis=0)[..., 0]
     if problem.neighbours:
-        logit += _NEIGHBOURS * (problem.neighbours.at(around.points) < 0)
+        logit += model.tuning.neighbours_log_odds * (problem.neighbours.at(around.points) < 0)
     inside = special.expit(logit) * problem.stack.holds(around.points)
     for other in problem.beside:
         taken = raster.mask_of(around.to_cells(other), SHAPE)
@@ -106,7 +106,7 @@ def _left_open(around: Surroundings, cells: np.ndarray) -> np.ndarray:
 
 def _log_likelihood_of_pins(problem: ContourProblem, model: CurveModel) -> float:
     """How well the pins agree with where the boundary would be without them: Student's t."""
-    posterior = run_stages(replace(problem, paths=()), model.stages)
+    posterior = run_stages(replace(problem, paths=()), model.stages, model.tuning)
     points = constraints.control_points(problem.paths, problem.ring.radius)
     nearest, column = polygons.nearest_on(posterior.mean_curve, points)
     spread = posterior.approximation.spread.take(column.round().astype(int), mode="wrap")

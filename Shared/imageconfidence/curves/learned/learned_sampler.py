@@ -11,7 +11,6 @@ from ..inputs.problem import ContourProblem
 from ..mcmc import chains
 from ..mcmc.diagnostics import assess
 from ..samples.contour import SampledContour, spread_over
-from . import caution
 from .extents import extents
 from .mixture import mixed
 from .model import CurveModel
@@ -58,20 +57,22 @@ def _sample(
     progress: Progress,
     preview: Callable[[SampledContour], None] | None,
 ) -> SampledContour:
-    last_stage = run_stages(problem, model.stages)
+    last_stage = run_stages(problem, model.stages, model.tuning)
     given, widening = last_stage.input, model.widening * last_stage.widening
-    if model.cautious:
-        widening *= caution.widening(problem, last_stage)
+    if model.caution:
+        widening *= model.caution.widening(problem, last_stage)
     hedging = rng.integers(2**32)  # a stream of its own, so that previews do not change the result
     posterior = OffsetPosterior(last_stage.prior, last_stage.costs, given.pins)
 
     def contour(draws: chains.Draws) -> SampledContour:
         centre, chosen = draws.states.mean(axis=0), spread_over(len(draws.states), samples)
         widened = centre + widening * (draws.states[chosen] - centre)
-        if model.cautious and posterior.free.any():
+        if model.caution and posterior.free.any():
             moved = centre - posterior.prior_mean()
             pixel = problem.stack.pixel / given.columns.roughness
-            back = caution.hedge(moved, draws.states, pixel, np.random.default_rng(hedging))
+            back = model.caution.drawn_back(
+                moved, draws.states, pixel, np.random.default_rng(hedging)
+            )
             widened -= back[chosen] * posterior.give()
         points = given.columns.points(posterior.with_pins(widened))
         probes = points.mean(axis=0)

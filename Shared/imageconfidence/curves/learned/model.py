@@ -1,18 +1,23 @@
 """The learned model, and its file."""
 
-from dataclasses import asdict, dataclass
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from ...files.models import SHIPPED, ModelKind, checked_array, read_model, write_model
-from . import network, prior, unet
+from ...files.models import SHIPPED, Content, ModelKind, checked_array, read_model, write_model
+from . import features, network, prior, surroundings, unet
+from .caution import Caution
 from .network import Weights
-from .stages import SCALE_FEATURES, Stage
+from .stages import SCALE_FEATURES, SIZE_FEATURES, Stage
+from .tuning import Tuning
 
 DEFAULT_PATH = SHIPPED / "curves-default.json"
+Constants = TypeVar("Constants", Tuning, Caution)
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class Validation:
         )
 
     @classmethod
-    def from_json(cls, content: Any) -> "Validation":
+    def from_json(cls, content: Content) -> "Validation":
         coverage, error, outline_error = (
             float(content[name]) for name in ("coverage", "error", "outline_error")
         )
@@ -49,9 +54,11 @@ class CurveModel:
     stages: tuple[Stage, ...]
     widening: float = 1.0  # of the posterior about its mean, which calibrates the bands
     validation: Validation | None = None
-    cautious: bool = False  # for readers whose habits it has not learned; see caution.py
+    caution: Caution | None = None  # for readers whose habits it has not learned
+    tuning: Tuning = field(default_factory=Tuning)
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
+        """Write the model as JSON, whole or not at all."""
         stages = [
             {
                 **{name: _short(values) for name, values in stage.weights.items()},
@@ -63,31 +70,70 @@ class CurveModel:
         validation = asdict(self.validation) if self.validation else None
         content = {
             "widening": self.widening,
-            "cautious": self.cautious,
+            "caution": self.caution and asdict(self.caution),
+            "tuning": asdict(self.tuning),
+            "features": features.NAMES,
+            "extent_features": surroundings.NAMES,
             "validation": validation,
             "stages": stages,
-            "scout": {name: _short(values) for name, values in self.extent_net.items()},
+            "extent_net": {name: _short(values) for name, values in self.extent_net.items()},
         }
         write_model(path, LEARNED.name, content, overwrite)
 
     @classmethod
-    def from_json(cls, content: Any) -> "CurveModel":
-        stages = tuple(
-            Stage(
-                {name: _array(stage[name], shape) for name, shape in network.SHAPES.items()},
-                _array(stage["log_variances"], (len(prior.INITIAL_VARIANCES),), 20),
-                _array(stage["scale_weights"], (SCALE_FEATURES,)),
-            )
-            for stage in content["stages"]
-        )
+    def from_json(cls, content: Content) -> "CurveModel":
+        order = _places(content["features"], features.NAMES)
+        stages = tuple(_stage(stage, order) for stage in content["stages"])
         widening, validation = float(content["widening"]), content["validation"]
         if not (1 <= len(stages) <= 10 and 0.1 < widening < 10):
             raise ValueError("not a usable model")
         validation = Validation.from_json(validation) if validation else None
-        extent_net = {
-            name: _array(content["scout"][name], shape) for name, shape in unet.SHAPES.items()
+        net = {
+            name: _array(content["extent_net"][name], shape) for name, shape in unet.SHAPES.items()
         }
-        return cls(extent_net, stages, widening, validation, bool(content["cautious"]))
+        inputs = net["down0"][:-1].reshape(-1, unet.CHANNELS, net["down0"].shape[1])
+        inputs[:] = inputs[:, _places(content["extent_features"], surroundings.NAMES)]
+        caution = _constants(Caution, content["caution"]) if content["caution"] else None
+        return cls(
+            net, stages, widening, validation, caution, _constants(Tuning, content["tuning"])
+        )
+
+
+def _places(stored: Sequence[str], wanted: Sequence[str]) -> np.ndarray:
+    """Where each wanted feature lies among the stored ones."""
+    if sorted(stored) != sorted(wanted):
+        raise ValueError("other features")
+    return np.array([stored.index(name) for name in wanted])
+
+
+def _stage(content: Content, order: np.ndarray) -> Stage:
+    weights = {name: _array(content[name], shape) for name, shape in network.SHAPES.items()}
+    weights["first"] = weights["first"].take(order, axis=1)
+    scale = _array(content["scale_weights"], (SCALE_FEATURES,))
+    # The placement features have no scale weights, wherever they are stored.
+    means_and_spreads = scale[SIZE_FEATURES:].reshape(2, -1)
+    means_and_spreads[:] = means_and_spreads[:, order[: -features.PLACEMENT].argsort().argsort()]
+    return Stage(
+        weights, _array(content["log_variances"], (len(prior.INITIAL_VARIANCES),), 20), scale
+    )
+
+
+def _constants(kind: type[Constants], content: Content) -> Constants:
+    """Only limits on logs can be negative."""
+    values = {
+        each.name: float(checked_array(content[each.name], (), largest=100))
+        for each in fields(kind)
+    }
+    if any(value <= 0 for name, value in values.items() if not name.startswith("least")):
+        raise ValueError("not a usable constant")
+    return kind(**values)
+
+
+def _from_version_1(content: Content) -> Content:
+    """Version 1 left the features' order and the constants to the code of its day."""
+    implied = json.loads((SHIPPED / "curves-version-1-implied.json").read_bytes())
+    caution = implied["caution"] if content["cautious"] else None
+    return {**content, **implied, "caution": caution, "extent_net": content["scout"]}
 
 
 def _short(values: np.ndarray) -> list:
@@ -98,7 +144,7 @@ def _array(values: Any, shape: tuple[int, ...], largest: float = 1e3) -> np.ndar
     return checked_array(values, shape, largest=largest).astype(np.float32)
 
 
-LEARNED = ModelKind("curve", CurveModel.from_json)
+LEARNED = ModelKind("curve", CurveModel.from_json, {1: _from_version_1})
 
 
 @cache

@@ -18,12 +18,11 @@ from . import features, network, prior
 from .columns import OFFSETS, Columns, build_columns, pin_columns
 from .expectation_propagation import ExpectationPropagation, Sites
 from .network import Weights
+from .tuning import Tuning
 
-USUAL_ROUGHNESS = 0.15  # in radii: the first guess
 ROUGHNESS_RANGE = (0.01, 1.0)  # in radii
-SCALE_FEATURES = 2 * (features.FEATURES - features.PLACEMENT) + 6
-_COUPLING = 1.0
-_FARTHEST_PIN = 2.5  # in roughnesses; the outline is bent to meet one that is farther
+SIZE_FEATURES = 6  # the first scale features; then come each cell feature's mean and spread
+SCALE_FEATURES = SIZE_FEATURES + 2 * (features.FEATURES - features.PLACEMENT)
 
 
 @dataclass(frozen=True)
@@ -41,10 +40,13 @@ class StageInput:
     outline: np.ndarray
     columns: Columns
 
-    def __init__(self, problem: ContourProblem, earlier: "StagePosterior | None" = None) -> None:
+    def __init__(
+        self, problem: ContourProblem, tuning: Tuning, earlier: "StagePosterior | None" = None
+    ) -> None:
+        self.tuning = tuning
         ring, radius = problem.ring, problem.ring.radius
         roughness = problem.roughness or (
-            earlier.next_roughness if earlier else USUAL_ROUGHNESS * radius
+            earlier.next_roughness if earlier else tuning.usual_roughness * radius
         )
         roughness = max(roughness, problem.least_roughness)
         roughness = float(np.clip(roughness, *np.multiply(ROUGHNESS_RANGE, radius)))
@@ -54,7 +56,7 @@ class StageInput:
             farthest = polygons.distance_to(self.outline, points).max()
             if earlier and not problem.roughness:
                 roughness = max(roughness, min(farthest / 2, earlier.input.columns.roughness))
-            if farthest > _FARTHEST_PIN * roughness:
+            if farthest > tuning.farthest_pin * roughness:
                 self.outline, earlier = constraints.bend_through(self.outline, points), None
         self.columns = build_columns(self.outline, roughness, radius, problem.column_count)
         self.pins, self.splice = pin_columns(self.columns, problem.paths)
@@ -102,14 +104,18 @@ class StagePosterior:
 
     @property
     def next_roughness(self) -> float:
-        factor = np.exp(np.clip(self.scale_features @ self.stage.scale_weights, -1.5, 0.8))
+        tuning = self.input.tuning
+        factor = self._factor(tuning.least_rescaling, tuning.most_rescaling)
         moved = self.approximation.mean  # the next columns must reach past where this stage got
         factor = max(factor, 0.8 * np.sqrt(np.mean(moved**2)), abs(moved).max() / 3)
         return self.input.columns.roughness * float(factor)
 
     @cached_property
     def widening(self) -> float:
-        return float(np.exp(np.clip(self.scale_features @ self.stage.scale_weights, -0.15, 0.45)))
+        return self._factor(self.input.tuning.least_widening, self.input.tuning.most_widening)
+
+    def _factor(self, least: float, most: float) -> float:
+        return float(np.exp(np.clip(self.scale_features @ self.stage.scale_weights, least, most)))
 
     def lean_on(self, neighbours: DistanceMap) -> None:
         """Pull towards the neighbours' shape, the less the more they disagree.
@@ -119,7 +125,9 @@ class StagePosterior:
         columns, alone, widening = self.input.columns, self.approximation, self.widening
         disagreement = np.mean(neighbours.at(columns.points(alone.mean)) ** 2)
         slack = disagreement + np.mean(alone.spread**2) * columns.roughness**2
-        pull = _COUPLING * np.log1p(neighbours.at(columns.cells) ** 2 / (4 * slack))
+        pull = self.input.tuning.coupling * np.log1p(
+            neighbours.at(columns.cells) ** 2 / (4 * slack)
+        )
         self.costs = self.costs + pull * column_weight(columns)
         self.approximation = ExpectationPropagation(
             self.prior, self.costs, Sites.start(self.input.pins)
@@ -136,10 +144,10 @@ def column_weight(columns: Columns) -> float:
     return columns.spacing / columns.roughness
 
 
-def run_stages(problem: ContourProblem, stages: Sequence[Stage]) -> StagePosterior:
-    posterior = StagePosterior(StageInput(problem), stages[0])
+def run_stages(problem: ContourProblem, stages: Sequence[Stage], tuning: Tuning) -> StagePosterior:
+    posterior = StagePosterior(StageInput(problem, tuning), stages[0])
     for stage in stages[1:]:
-        posterior = StagePosterior(StageInput(problem, posterior), stage)
+        posterior = StagePosterior(StageInput(problem, tuning, posterior), stage)
     if problem.neighbours:
         posterior.lean_on(problem.neighbours)
     return posterior

@@ -12,6 +12,7 @@ CELLS_PER_RADIUS = 8
 _MIDDLE = complex(SHAPE[1] - 1, SHAPE[0] - 1) / 2
 _CELLS = np.arange(SHAPE[1]) + 1j * np.arange(SHAPE[0])[:, None]
 _BINS = 32
+NAMES = ("grey", "squeezed", "inside_odds", "depth")  # of the channels
 
 
 class Surroundings:
@@ -48,8 +49,13 @@ class Surroundings:
         ratio = np.log(_histogram(place[inner]) / _histogram(place[around]))
         likeness = np.interp(place, np.arange(_BINS), ratio)
         depth = np.arcsinh(4 * distance) / 2 - 0.5
-        maps = (np.tanh(grey / 2) * 1.5, squeezed / 1.5, likeness / 1.5, depth)
-        return np.stack(maps, axis=-1, dtype=np.float32)
+        maps = {
+            "grey": np.tanh(grey / 2) * 1.5,
+            "squeezed": squeezed / 1.5,
+            "inside_odds": likeness / 1.5,
+            "depth": depth,
+        }
+        return np.stack([maps[name] for name in NAMES], axis=-1, dtype=np.float32)
 
 
 def _histogram(places: np.ndarray) -> np.ndarray:

@@ -14,20 +14,27 @@ from ..learned.expectation_propagation import ExpectationPropagation, Sites
 from ..learned.extents import REACHES
 from ..learned.features import PLACEMENT
 from ..learned.network import Weights
-from ..learned.stages import SCALE_FEATURES, Stage, StageInput, StagePosterior, column_weight
+from ..learned.stages import (
+    SCALE_FEATURES,
+    SIZE_FEATURES,
+    Stage,
+    StageInput,
+    StagePosterior,
+    column_weight,
+)
+from ..learned.tuning import Tuning
 from .descent import descend
 from .examples import TrainingExample
 
 STAGES = 2
 _TAIL_WEIGHT = 0.08  # small is the log score, large the Brier score
-_RIDGE = np.diag(
-    [0.1] * 6 + [15.0] * (SCALE_FEATURES - 6)
-)  # the first scale_features are the telling ones
+# The size features are the telling ones.
+_PENALTIES = np.where(np.arange(SCALE_FEATURES) < SIZE_FEATURES, 0.1, 15.0)
 _COVERAGE = 0.83  # a band that is just right on the examples is a little narrow on new cases
 _ROUGHNESS_MARGIN = 0.05  # log scale: guessing too smooth costs more than guessing too rough
 
 
-class _Lesson:
+class StageLesson:
     """An example as one stage sees it, with the truth on its cells."""
 
     def __init__(self, example: TrainingExample, given: StageInput) -> None:
@@ -64,6 +71,7 @@ class _Lesson:
 
 def fit_stages(
     examples: Sequence[TrainingExample],
+    tuning: Tuning,
     start: Sequence[Stage] | None = None,
     *,
     epochs: int,
@@ -83,7 +91,7 @@ def fit_stages(
         lessons = []
         for k, example in enumerate(examples):
             report(0.25 * k / len(examples), "Reading the examples")
-            lessons.append(_Lesson(example, StageInput(example.problem, posteriors[k])))
+            lessons.append(StageLesson(example, StageInput(example.problem, tuning, posteriors[k])))
             posteriors[k] = None
         if start:
             stage = start[number]
@@ -118,7 +126,7 @@ def _within_reach(example: TrainingExample) -> bool:
 
 
 def _descend(
-    lessons: Sequence[_Lesson],
+    lessons: Sequence[StageLesson],
     stage: Stage,
     epochs: int,
     rate: float,
@@ -145,6 +153,8 @@ def _roughness_change(
     stage: Stage, examples: Sequence[TrainingExample], posteriors: Sequence[StagePosterior]
 ) -> np.ndarray:
     """Ridge regression for the true roughness, shrunk towards the stage's present weights."""
+    from sklearn.linear_model import Ridge
+
     pairs = [
         (
             posterior.scale_features,
@@ -155,19 +165,23 @@ def _roughness_change(
     ]
     scale_features, target = (np.array(values) for values in zip(*pairs, strict=True))
     residual = target + _ROUGHNESS_MARGIN - scale_features @ stage.scale_weights
-    return np.linalg.solve(scale_features.T @ scale_features + _RIDGE, scale_features.T @ residual)
+    units = np.sqrt(_PENALTIES)  # in which one penalty serves all
+    return Ridge(1.0, fit_intercept=False).fit(scale_features / units, residual).coef_ / units
 
 
 def _widening_change(
-    stage: Stage, lessons: Sequence[_Lesson], posteriors: Sequence[StagePosterior]
+    stage: Stage, lessons: Sequence[StageLesson], posteriors: Sequence[StagePosterior]
 ) -> np.ndarray:
     """Quantile regression for the widening that makes the 10-90% band hold the truth."""
     scale_features = np.array([posterior.scale_features for posterior in posteriors])
     needed = np.array([x.needed_widening(r) for x, r in zip(lessons, posteriors, strict=True)])
-    curvature, change = 0.5 * scale_features.T @ scale_features + _RIDGE, np.zeros(SCALE_FEATURES)
+    curvature, change = (
+        0.5 * scale_features.T @ scale_features + np.diag(_PENALTIES),
+        np.zeros(SCALE_FEATURES),
+    )
     for _ in range(30):
         given = scale_features @ (stage.scale_weights + change)
         covered = np.nanmean(special.expit((given[:, None] - needed) / 0.05), axis=1)
         shortfall = np.nan_to_num(_COVERAGE - covered)
-        change += np.linalg.solve(curvature, scale_features.T @ shortfall - _RIDGE @ change)
+        change += np.linalg.solve(curvature, scale_features.T @ shortfall - _PENALTIES * change)
     return change

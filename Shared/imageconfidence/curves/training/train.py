@@ -8,6 +8,7 @@ import SimpleITK as sitk
 
 from ... import limits
 from ...errors import InputError
+from ...folds import folds_of
 from ...images import require_image
 from ...progress import Progress, part, silent
 from ..defaults import SEED, TRAINING_OUTLINES
@@ -68,11 +69,12 @@ def train_curve_model(
     groups, left_out = _groups(finished)
     first = start or default_model()
     rng = np.random.default_rng(seed)
-    folds: list[list[TrainingExample]] = [[] for _ in range(min(_FOLDS, len(groups)))]
+    fold_of = folds_of(range(len(groups)), _FOLDS)
+    folds: list[list[TrainingExample]] = [[] for _ in np.unique(fold_of)]
     for number in range(max(outlines, len(groups))):
         progress(0.05 * number / max(outlines, len(groups)), "Simulating rough outlines")
         group = number % len(groups)
-        folds[group % len(folds)].append(examples.draw(groups[group], rng))
+        folds[fold_of[group]].append(examples.draw(groups[group], rng))
     return _fit_and_check(first, folds, left_out, seed, part(progress, 0.05, 1))
 
 
@@ -117,6 +119,7 @@ def _adapt(
     )
     stages = stage_fit.fit_stages(
         drawn,
+        start.tuning,
         start.stages,
         epochs=_EPOCHS,
         rate=_RATE,
@@ -124,7 +127,7 @@ def _adapt(
         seed=seed,
         progress=second,
     )
-    return CurveModel(extent_net, stages)
+    return CurveModel(extent_net, stages, tuning=start.tuning)
 
 
 def _groups(finished: list[list[FinishedSlice]]) -> tuple[list[list[FinishedSlice]], str]:
