@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
+from benchmarks.curves.scores import band_coverage
 from imageconfidence import Cancelled, InputError, sample_curves
 from imageconfidence.curves.bands import BANDS
 from imageconfidence.curves.geometry import crossings, polygons
@@ -78,8 +79,7 @@ def test_bands_hold_the_truth_on_phantoms_and_the_error_falls():
     for phantom in map(blob_slice, range(8)):
         truth = array(phantom.truth) > 0
         inside = array(sample_curves(phantom.image, phantom.outline, samples=300).probability)
-        on_boundary = (inside[1:] + inside[:-1])[truth[1:] != truth[:-1]] / 2
-        held.append(np.mean(abs(on_boundary - 0.5) < 0.4))
+        held.append(band_coverage(inside, truth, 0.8))
         errors.append([(mask != truth).sum() for mask in (inside > 0.5, array(phantom.outline))])
     assert np.mean(held) > 0.8
     ours, outlines = np.sum(errors, axis=0)

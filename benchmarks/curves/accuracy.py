@@ -10,15 +10,13 @@ import numpy as np
 import SimpleITK as sitk
 
 from benchmarks.curves.peers import PEERS
-from benchmarks.curves.tasks import (
+from benchmarks.curves.reporting import arguments, cell, print_header, print_row
+from benchmarks.curves.slice_tasks import (
     ANATOMIES,
-    arguments,
-    cell,
-    print_header,
-    print_row,
+    Anatomy,
     probability,
     rough_tasks,
-    scoring,
+    score,
     wide_band,
 )
 from imageconfidence import load_curve_model, train_curve_model
@@ -42,7 +40,7 @@ def timed(data: Path, anatomy: str, method: Callable) -> Run:
         wide.append(wide_band(task, np.asarray(answer, float)))
         return answer
 
-    scores = scoring(data).score(rough_tasks(data, anatomy), clocked)
+    scores = score(rough_tasks(data, anatomy), clocked)
     return Run(scores, float(np.mean(spent)), *np.mean(wide, axis=0))
 
 
@@ -53,13 +51,13 @@ def best_of(data: Path, anatomy: str, methods: list) -> Run:
     return best._replace(scores={**best.scores, "error": min(r.scores["error"] for r in runs)})
 
 
-def training_case(data: Path, source, case: str) -> tuple[sitk.Image, sitk.Image]:
+def training_case(data: Path, source: Anatomy, case: str) -> tuple[sitk.Image, sitk.Image]:
     """A case turned the way its tasks are: slices last, and no direction."""
     images = []
-    for suffix in (source.image, source.label):
+    for suffix in ("image", source.label):
         image = sitk.ReadImage(data / f"{case}_{suffix}.nii.gz")
         voxels = np.moveaxis(sitk.GetArrayFromImage(image), source.axis, 0)
-        if suffix == source.label and not source.structures:
+        if suffix == source.label and not source.values:
             voxels = (voxels > 0).astype(np.uint8)
         spacing = list(image.GetSpacing()[::-1])
         images.append(sitk.GetImageFromArray(voxels))
@@ -69,12 +67,11 @@ def training_case(data: Path, source, case: str) -> tuple[sitk.Image, sitk.Image
 
 def trained_elsewhere(data: Path, anatomy: str, start) -> Callable:
     """Each task goes to a model trained on other cases, from one that never saw the anatomy."""
-    sources = {source.folder: source for source in scoring(data).ANATOMIES[anatomy]}
     cases = sorted({task.case for task in rough_tasks(data, anatomy)})
     folds, models = 3 if len(cases) < 5 else 2, {}
     for fold in range(folds):
         others = [case for case in cases if case not in cases[fold::folds]]
-        pairs = [training_case(data, sources[case.split("/")[0]], case) for case in others]
+        pairs = [training_case(data, ANATOMIES[anatomy], case) for case in others]
         model = train_curve_model(pairs, axis=2, start=start)
         models |= dict.fromkeys(cases[fold::folds], model)
     return lambda task: probability(task, model=models[task.case])

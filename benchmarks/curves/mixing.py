@@ -7,7 +7,8 @@ import emcee
 import numpy as np
 import SimpleITK as sitk
 
-from benchmarks.curves.tasks import arguments, as_images, print_header, print_row, rough_tasks
+from benchmarks.curves.reporting import arguments, print_header, print_row
+from benchmarks.curves.slice_tasks import as_images, rough_tasks
 from imageconfidence import sample_curves
 from imageconfidence.curves.inputs import outlines
 from imageconfidence.curves.inputs.problem import ContourProblem

@@ -6,17 +6,8 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from benchmarks.curves.tasks import (
-    ANATOMIES,
-    arguments,
-    as_images,
-    cell,
-    print_header,
-    print_row,
-    probability,
-    rough_tasks,
-    scoring,
-)
+from benchmarks.curves.reporting import arguments, cell, print_header, print_row
+from benchmarks.curves.slice_tasks import ANATOMIES, as_images, probability, rough_tasks, score
 from imageconfidence import sample_curves
 from imageconfidence.curves.geometry import polygons, raster
 from imageconfidence.curves.inputs.constraints import CLICK_ERROR
@@ -68,7 +59,7 @@ def foreseen(task) -> float:
 
 
 def row(data: Path, every: int, anatomy: str) -> list[str]:
-    score, rng = scoring(data).score, np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     tasks = rough_tasks(data, anatomy)[::every]
     ours = score(tasks, suggested)
     evens = [

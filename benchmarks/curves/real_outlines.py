@@ -6,18 +6,19 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from benchmarks.curves.tasks import (
-    arguments,
-    cell,
+from benchmarks.curves.reporting import arguments, cell, print_header, print_row
+from benchmarks.curves.slice_tasks import (
     cropped,
-    print_header,
-    print_row,
+    large_slices,
+    padded_task,
     probability,
-    scoring,
+    rough_outline,
+    score,
     wide_band,
 )
 from fitting.curves import labelled_sets
 from imageconfidence import load_curve_model
+from imageconfidence.curves.simulation import largest_piece
 
 
 def volumes(data: Path, source: labelled_sets.Source, label: str) -> Iterator[tuple]:
@@ -27,16 +28,9 @@ def volumes(data: Path, source: labelled_sets.Source, label: str) -> Iterator[tu
         yield case, image.GetSpacing()[1::-1], *arrays
 
 
-def task(data: Path, case, spacing, pixels, outline, reference):
-    module = scoring(data)
-    masks = (np.pad(module.main_piece(mask > 0), module.MARGIN) for mask in (outline, reference))
-    return cropped(module.Task(case, np.pad(pixels, module.MARGIN, mode="edge"), spacing, *masks))
-
-
-def large_slices(mask: np.ndarray, count: int) -> np.ndarray:
-    areas = mask.sum(axis=(1, 2))
-    large = np.flatnonzero(areas > areas.max() / 2)
-    return large[np.linspace(0, len(large) - 1, count).astype(int)]
+def task(case, spacing, pixels, outline, reference):
+    masks = (largest_piece(mask > 0) for mask in (outline, reference))
+    return cropped(padded_task(case, pixels, spacing, *masks))
 
 
 def other_radiologist(data: Path) -> Iterator:
@@ -46,7 +40,7 @@ def other_radiologist(data: Path) -> Iterator:
         for rater in labelled_sets.RATERS[1:]:
             other = sitk.GetArrayFromImage(labelled_sets.load(data, source, case, rater)[1])[k]
             if other.any():
-                yield task(data, case, spacing, pixels[k], other, first[k])
+                yield task(case, spacing, pixels[k], other, first[k])
 
 
 def neighbouring_slice(data: Path) -> Iterator:
@@ -56,16 +50,16 @@ def neighbouring_slice(data: Path) -> Iterator:
             for k in large_slices(mask, 4):
                 for other in (k - 1, k + 1):
                     if 0 <= other < len(mask) and mask[other].any():
-                        yield task(data, case, spacing, pixels[k], mask[other], mask[k])
+                        yield task(case, spacing, pixels[k], mask[other], mask[k])
 
 
 def sarcoma(data: Path, modality: str) -> Iterator:
-    module, rng = scoring(data), np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     source = labelled_sets.Source("sarcoma", "limb-ct-pet-mr", 0, image=modality)
     for case, spacing, pixels, mask in volumes(data, source, "label"):
         for k in np.repeat(large_slices(mask, 6), 2):
-            rough = module.roughen(module.main_piece(mask[k] > 0), rng)
-            yield task(data, case, spacing, pixels[k], rough, mask[k])
+            rough = rough_outline(largest_piece(mask[k] > 0), rng)
+            yield task(case, spacing, pixels[k], rough, mask[k])
 
 
 SETS = {
@@ -76,10 +70,10 @@ SETS = {
 }
 
 
-def scored(data: Path, tasks: list, model) -> tuple[str, str]:
+def scored(tasks: list, model) -> tuple[str, str]:
     maps = {id(task): probability(task, model=model) for task in tasks}
     held, width = np.mean([wide_band(task, maps[id(task)]) for task in tasks], axis=0)
-    return cell(scoring(data).score(tasks, lambda t: maps[id(t)])), f"{held:.0%}, {width:.1f} mm"
+    return cell(score(tasks, lambda t: maps[id(t)])), f"{held:.0%}, {width:.1f} mm"
 
 
 def main() -> None:
@@ -90,7 +84,7 @@ def main() -> None:
     for name, (anatomy, make) in SETS.items():
         tasks = list(make(options.data))
         unseen = load_curve_model(options.models / f"without-{anatomy}.json")
-        cells = (*scored(options.data, tasks, "default"), *scored(options.data, tasks, unseen))
+        cells = (*scored(tasks, "default"), *scored(tasks, unseen))
         print_row(name, len(tasks), *cells)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from benchmarks.curves.tasks import arguments, print_header, print_row
+from benchmarks.curves.reporting import arguments, print_header, print_row
 from imageconfidence import sample_curves
 from imageconfidence.images import image_like
 

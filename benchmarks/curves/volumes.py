@@ -1,7 +1,6 @@
 """Whole structures from rough outlines on every third slice, beside Fill between slices."""
 
 import os
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,10 +11,13 @@ import vtk
 from scipy import ndimage
 from vtk.util import numpy_support
 
-from benchmarks.curves.tasks import arguments, print_header, print_row, scoring
+from benchmarks.curves.reporting import arguments, print_header, print_row
+from benchmarks.curves.scores import band_coverage
+from benchmarks.curves.slice_tasks import PADDING, generator_for, rough_outline
 from fitting.curves import labelled_sets
 from fitting.curves.labelled_sets import Source
 from imageconfidence import load_curve_model, sample_curves
+from imageconfidence.curves.simulation import largest_piece
 from imageconfidence.images import bounding_box, image_like
 
 SETS = {
@@ -28,22 +30,21 @@ SMALLEST = 20  # pixels; nobody outlines less
 
 def cases(data: Path, anatomy: str, phase: int) -> Iterator[tuple]:
     """Image, reference, outlines and slice axis. `phase` shifts which slices are outlined."""
-    module = scoring(data)
     for source in SETS[anatomy]:
         (axis,) = source.axes
         for number, case in enumerate(labelled_sets.case_names(data, source)):
             image, label = labelled_sets.load(data, source, case, "label")
-            rng = np.random.default_rng([phase, zlib.crc32(f"{source.folder}/{case}".encode())])
+            rng = generator_for(f"{source.folder}/{case}", phase)
             reference = sitk.GetArrayFromImage(label) > 0
             outlines = np.zeros(reference.shape, np.uint8)
             masks, drawn = (np.moveaxis(array, 2 - axis, 0) for array in (reference, outlines))
             present = np.flatnonzero(masks.sum(axis=(1, 2)) >= SMALLEST)
             for k in present[(number + phase) % 3 :: 3]:
-                box, inner = bounding_box(masks[k], 40), slice(module.MARGIN, -module.MARGIN)
+                box, inner = bounding_box(masks[k], 40), slice(PADDING, -PADDING)
                 pieces, _ = ndimage.label(masks[k][box])
                 for piece in 1 + np.flatnonzero(np.bincount(pieces.ravel())[1:] >= SMALLEST):
-                    padded = np.pad(module.main_piece(pieces == piece), module.MARGIN)
-                    drawn[k][box] |= module.roughen(padded, rng)[inner, inner]
+                    padded = np.pad(largest_piece(pieces == piece), PADDING)
+                    drawn[k][box] |= rough_outline(padded, rng)[inner, inner]
             yield image, reference, image_like(outlines, image), axis
 
 
@@ -69,24 +70,16 @@ def surface_error(mask: np.ndarray, reference: np.ndarray, spacing: tuple[float,
     return (there + ndimage.distance_transform_edt(~one, spacing[::-1])[other].mean()) / 2
 
 
-def band_coverage(probability: np.ndarray, reference: np.ndarray, axis: int) -> float:
-    """Of the reference's boundary within slices."""
-    held = []
-    for along in {0, 1, 2} - {2 - axis}:
-        values, mask = (np.moveaxis(array, along, 0) for array in (probability, reference))
-        held += list(abs((values[1:] + values[:-1])[mask[1:] != mask[:-1]] / 2 - 0.5) < 0.4)
-    return float(np.mean(held))
-
-
 def measure(image, reference, outlines, axis, model) -> tuple[float, ...]:
     result = sample_curves(image, outlines, axis=axis, whole=True, model=model)
     volume, true = result.volume(0.9), reference.sum() * np.prod(image.GetSpacing())
     masks = sitk.GetArrayFromImage(result.accepted()) > 0, fill_between_slices(outlines, axis)
+    within_slices = [np.inf if along == axis else 1 for along in (2, 1, 0)]  # faces weigh 1 / step
     return (
         volume.low <= true <= volume.high,
         (volume.high - volume.low) / true,
         volume.estimate / true,
-        band_coverage(sitk.GetArrayFromImage(result.probability), reference, axis),
+        band_coverage(sitk.GetArrayFromImage(result.probability), reference, 0.8, within_slices),
         *(surface_error(mask, reference, image.GetSpacing()) for mask in masks),
     )
 

@@ -27,7 +27,7 @@ from .descent import descend
 from .examples import TrainingExample
 
 STAGES = 2
-_TAIL_WEIGHT = 0.08  # small is the log score, large the Brier score
+TAIL_WEIGHT = 0.08  # small is the log score, large the Brier score
 # The size features are the telling ones.
 _PENALTIES = np.where(np.arange(SCALE_FEATURES) < SIZE_FEATURES, 0.1, 15.0)
 _COVERAGE = 0.83  # a band that is just right on the examples is a little narrow on new cases
@@ -53,7 +53,7 @@ class StageLesson:
         fit = ExpectationPropagation(covariance, evaluation.costs * weight, self.sites, self.rounds)
         self.rounds = 2  # the sites are kept from one visit to the next
         inside = fit.inside()
-        by_inside = self.areas * (inside - self.truth) / (inside * (1 - inside) + _TAIL_WEIGHT)
+        by_inside = self.areas * (inside - self.truth) / (inside * (1 - inside) + TAIL_WEIGHT)
         by_cost, by_prior = fit.gradient(by_inside)
         gradient = evaluation.gradient(by_cost * weight)
         by_kernel = given.kernels.reshape(len(given.kernels), -1) @ by_prior.ravel()
