@@ -237,7 +237,7 @@ def test_the_summary_keeps_its_figures_at_any_scale(pixel):
     for image in (phantom.image, phantom.outline):
         image.SetSpacing((pixel, pixel))
     result = sample_curves(phantom.image, phantom.outline, samples=50)
-    found, missing = result.summary({1: "Cell", 2: "Other"})
+    found, missing = result.summary({1: "Cell", 2: "2"})
     area = float(found.removeprefix("Cell: ").split()[0].replace(",", ""))
     assert area == pytest.approx(result.slices[0].area.estimate, rel=0.01)
-    assert missing.startswith("Other: not sampled")
+    assert missing.startswith("Structure 2: not sampled")

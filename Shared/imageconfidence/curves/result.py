@@ -125,8 +125,11 @@ class CurveResult:
 
     def summary(self, names: Mapping[int, str] | None = None) -> list[str]:
         """A sentence for each structure, as the panel and the command line show it."""
-        names = names or {label: f"Structure {label}" for label in self.labels}
-        return [f"{name}: {self._size_in_words(label)}" for label, name in names.items()]
+        names = names or {label: str(label) for label in self.labels}
+        return [
+            f"{'Structure ' * name.isdigit()}{name}: {self._size_in_words(label)}"
+            for label, name in names.items()
+        ]
 
     def suggested_pins(self, count: int = 1) -> np.ndarray:
         """Where a pin would remove the most doubt, best first, shaped (count, d)."""
