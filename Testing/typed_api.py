@@ -14,6 +14,7 @@ def package(image: sitk.Image, transform: sitk.Transform, points: np.ndarray) ->
     assert_type(ic.sample_curves(image, points), ic.CurveResult)
     assert_type(ic.load_curve_model("model.json"), ic.CurveModel | ic.HistogramModel)
     assert_type(ic.match_pair(image, image, transform), ic.PairMatch)
+    assert_type(ic.match_pair(image, image, transform).findings, list[ic.Finding])
     assert_type(ic.predict_error(image, image, transform, points).radii(), np.ndarray)
 
 

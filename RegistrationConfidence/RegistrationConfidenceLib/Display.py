@@ -22,7 +22,7 @@ from .DisplayData import DisplayData
 from .Overview import Overview
 
 ARROW_COLOUR, FOLDING_COLOUR = (0.4, 0.8, 1.0), (1.0, 0.0, 1.0)
-OVERVIEW_ROLES = ("map", "folding", "foldingColours", "segments")
+OVERVIEW_ROLES = ("map", "folding", "foldingColours", "segments", "findings")
 
 
 class Display:
@@ -72,6 +72,9 @@ class Display:
         else:
             outputs.remove("folding", "foldingColours")
         self.table("segments", f"{name} segments", overview.segments)
+        self.table("findings", f"{name} findings", overview.findings)
+        if overview.findings:
+            writeSummary(outputs.get("findings"), overview.findingsSummary)
         outputs.sign(overview.record, OVERVIEW_ROLES[1:])
 
     def table(self, role: str, name: str, columns: Columns) -> None:

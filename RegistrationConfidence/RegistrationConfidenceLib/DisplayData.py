@@ -88,12 +88,12 @@ def _displayData(
     table = titled([{key: row[key] for key in keys} for row in rows])
     offsets = np.where(report.has_region(level)[:, None], toRas(report.offsets), np.nan)
     table |= {f"Offset {axis}": v.round(2) for axis, v in zip(POSITION, offsets.T, strict=True)}
-    table |= _positionColumns(report.points)
+    table |= positionColumns(report.points)
     landmarks: dict[str, Column] = {}
     plot = None
     if (calibration := report.calibration) and query.landmarks:
         landmarks = titled(calibration.rows(query.landmarks.labels))
-        landmarks |= _positionColumns(query.landmarks.fixed)
+        landmarks |= positionColumns(query.landmarks.fixed)
         plot = _agreement(calibration)
     return DisplayData(
         name,
@@ -108,7 +108,7 @@ def _displayData(
     )
 
 
-def _positionColumns(points: np.ndarray) -> Columns:
+def positionColumns(points: np.ndarray) -> Columns:
     return dict(zip(POSITION, toRas(points).round(2).T, strict=True))
 
 

@@ -4,8 +4,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
+import SimpleITK as sitk
+
 from imageconfidence import ErrorReport, InputError
 from imageconfidence.progress import Progress, part, silent
+from imageconfidence.registration.match import Landmarks
 from imageconfidence.registration.tables import Row
 from imageconfidence.registration.training import Training
 from ImageConfidenceLib import Node
@@ -17,13 +20,14 @@ from ImageConfidenceLib.Outputs.Records import describe
 from ImageConfidenceLib.Outputs.Tables import exportTable, titled
 from ImageConfidenceLib.Worker import Job, Preview, finish, runNow
 
+from .Correction import addCorrected
 from .Display import OVERVIEW_ROLES, Display
 from .DisplayData import DisplayData, prepareDisplay, prepareLandmarkFit
 from .Matching import Matched, MatchSettings, ScenePair, matchPair, readPair
 from .Overview import Overview, survey
 from .Query import Query, QueryKeywords, QuerySettings, readQuery
 from .Ranking import Ranking, rankJob
-from .Registration import Registration
+from .Registration import Registration, RegistrationNodes
 from .Training import TrainingPair, coveragePlot, trainingJob
 
 LandmarkNodes = tuple[Node, Node] | None  # the fixed list, then the moving one
@@ -50,8 +54,8 @@ class RegistrationConfidenceLogic:
     12
 
     The outputs are the models "pass", "doubtful", "fail" and "arrows", the volumes "map" and
-    "folding", the tables "points", "landmarks", "segments" and "ranking", the chart "agreement",
-    and the point list "targets" if no points were given.
+    "folding", the tables "points", "findings", "landmarks", "segments" and "ranking", the chart
+    "agreement", and the point list "targets" if no points were given.
     """
 
     def __init__(self, parameterNode: Node = None) -> None:
@@ -59,8 +63,9 @@ class RegistrationConfidenceLogic:
         self.outputs = Outputs(owner, "Registration confidence")
         self.display = Display(self.outputs)
         self.matched: Matched | None = None
-        self._nodes: tuple[Node, Node] = (None, None)  # the matched transform and moving volume
+        self._nodes = RegistrationNodes()  # those that were matched
         self._mapKey: object = None
+        self._landmarks: Landmarks | None = None  # those that the result shown has taken in
 
     def run(
         self,
@@ -87,7 +92,7 @@ class RegistrationConfidenceLogic:
         query = readQuery(transform, moving, points, landmarks, segmentation, asked)
         outcome = runNow(self.matchJob(pair, query), progress)
         self.outputs.release([fixed, moving, points])
-        finish(self.publishMatch(outcome, transform, moving))
+        finish(self.publishMatch(outcome, RegistrationNodes(fixed, moving, transform)))
         return outcome.displayData.report
 
     def update(
@@ -99,13 +104,18 @@ class RegistrationConfidenceLogic:
         **settings: Unpack[QueryKeywords],
     ) -> ErrorReport:
         """Ask the last run's match about other points, landmarks or `QuerySettings`."""
-        query = readQuery(*self._nodes, points, landmarks, segmentation, QuerySettings(**settings))
+        nodes, asked = self._nodes, QuerySettings(**settings)
+        query = readQuery(nodes.transform, nodes.moving, points, landmarks, segmentation, asked)
         displayData = runNow(self.pointsJob(query), silent)
         overview = runNow(self.overviewJob(query), silent)
         self.outputs.release([points])
         finish(self.display.write(displayData))
         finish(self.publishOverview(overview, query))
         return displayData.report
+
+    def addCorrectedTransform(self, progress: Progress = silent) -> Node:
+        """A new node: the last run's transform with the error that it shows taken out."""
+        return self.publishCorrection(runNow(self.correctionJob(), progress))
 
     def runLandmarkFit(
         self,
@@ -165,9 +175,9 @@ class RegistrationConfidenceLogic:
 
         return job
 
-    def publishMatch(self, outcome: MatchOutcome, transform: Node, moving: Node) -> Iterator[None]:
+    def publishMatch(self, outcome: MatchOutcome, nodes: RegistrationNodes) -> Iterator[None]:
         self.matched, query, displayData, overview = outcome
-        self._nodes = (transform, moving)
+        self._nodes = nodes
         yield from self.display.write(displayData)
         yield from self.publishOverview(overview, query)
 
@@ -182,8 +192,17 @@ class RegistrationConfidenceLogic:
         return lambda progress, preview: survey(matched, query, withMap, progress)
 
     def publishOverview(self, overview: Overview, query: Query) -> Iterator[None]:
-        self._mapKey = _mapKey(query)
+        self._mapKey, self._landmarks = _mapKey(query), query.pairs
         yield from self.display.writeOverview(overview)
+
+    def correctionJob(self) -> Job[sitk.Transform]:
+        match, landmarks = self._matched().match, self._landmarks
+        return lambda progress, preview: match.corrected_transform(
+            landmarks=landmarks, progress=progress
+        )
+
+    def publishCorrection(self, corrected: sitk.Transform) -> Node:
+        return addCorrected(corrected, self._matched(), self._nodes)
 
     def landmarkFitJob(
         self, landmarks: LandmarkNodes, points: Node, transform: Node, settings: QuerySettings

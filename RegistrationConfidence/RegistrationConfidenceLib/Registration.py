@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import SimpleITK as sitk
@@ -16,7 +17,14 @@ from ImageConfidenceLib.Nodes.Transforms import PointMap, ancestors, toParents
 from ImageConfidenceLib.Outputs.OutputNodes import usersImages
 
 FIXED_ROLE, MOVING_ROLE = "spatialRegistrationFixed", "spatialRegistrationMoving"
+REPLACED_ROLE = "ImageConfidence.corrects"  # from a corrected transform to the one it replaces
 PLACEMENTS = ("automatic", "unregistered", "registered")
+
+
+class RegistrationNodes(NamedTuple):
+    fixed: Node = None
+    moving: Node = None
+    transform: Node = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,9 @@ class Registration:
         self.transform = transform
         self._chain = [transform, *ancestors(transform)] if transform else []
         self._rivals = list(rivals)
+        replaced = transform
+        while replaced and (replaced := replaced.GetNodeReference(REPLACED_ROLE)):
+            self._rivals.append(replaced)
 
     def holds(self, node: Node) -> bool:
         return self.transform is not None and self.transform in ancestors(node)

@@ -14,6 +14,7 @@ __all__ = [
     "CurveModel",
     "CurveResult",
     "ErrorReport",
+    "Finding",
     "HistogramModel",
     "InputError",
     "PairMatch",
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from .curves.result import CurveResult
     from .curves.sampling import sample_curves
     from .curves.training import train_curve_model
+    from .registration.findings import Finding
     from .registration.match import PairMatch
     from .registration.prediction import match_pair, predict_error
     from .registration.report import ErrorReport
@@ -43,6 +45,7 @@ else:
         "CurveResult": ".curves.result",
         "sample_curves": ".curves.sampling",
         "train_curve_model": ".curves.training",
+        "Finding": ".registration.findings",
         "PairMatch": ".registration.match",
         "match_pair": ".registration.prediction",
         "predict_error": ".registration.prediction",

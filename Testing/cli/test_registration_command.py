@@ -93,3 +93,13 @@ def test_half_a_pair_of_landmark_files_is_refused(command, tmp_path, inputs, pai
     words = ("--moving-landmarks", inputs / "moving-points.csv", "--output", "out")
     assert "in pairs" in command("registration", *pair, *words, status=2)
     assert snapshot(tmp_path) == {}
+
+
+def test_findings_and_the_corrected_transform(command, inputs, pair):
+    command("registration", *pair, "--correct", "--output", "out")
+    errors = column("out/findings.csv", "error_mm")
+    assert errors.min() > 3
+    assert errors.tolist() == sorted(errors, reverse=True)
+    command("registration", *pair[:2], "out/corrected.h5", "--output", "again")
+    before, after = (column(f"{name}/points.csv", "error_mm") for name in ("out", "again"))
+    assert np.nanmedian(after) < np.nanmedian(before) / 3

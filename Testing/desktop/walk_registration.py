@@ -146,6 +146,28 @@ class Tutorial(Walk):
         wait()
         assert "have changed" in ui.statusLabel.text
 
+    def test_from_the_worst_region_to_a_corrected_transform(self):
+        example = loadExample()
+        panel = open_panel("RegistrationConfidence")
+        ui = panel.ui
+        assert not ui.correctButton.enabled
+        click(ui.runButton)
+        settle(panel)
+        assert "off by more than 3 mm" in ui.summaryLabel.text
+        choose(ui.tableBox, "Regions beyond tolerance")
+        click_row(ui.table, 0)
+        worst = table(panel, "findings")["S (mm)"][0]
+        assert abs(view().sliceLogic().GetSliceOffset() - worst) < 0.01
+        click(ui.correctButton)
+        settle(panel)
+        assert "Rigid corrected was added" in ui.summaryLabel.text
+        assert panel.parameters.transform is example.transform
+        ui.transformSelector.setCurrentNode(slicer.util.getNode("Rigid corrected"))
+        wait()
+        click(ui.runButton)
+        settle(panel)
+        assert set(table(panel)["Verdict"]) == {"pass"}
+
     def test_a_landmark_registration_fills_in_its_own_method(self):
         example = loadExample()
         fixed, moving = example.landmarks

@@ -7,7 +7,7 @@ import pytest
 import SimpleITK as sitk
 
 from imageconfidence import Cancelled, match_pair, predict_error
-from imageconfidence.registration.matching import matchers
+from imageconfidence.registration.matching import correspondence
 from imageconfidence.registration.pair.transforms import PointTransform
 from imageconfidence.registration.phantoms import phantom_pair
 from imageconfidence.registration.ranking import rank_transforms
@@ -172,6 +172,8 @@ def test_threads_change_no_result_and_end_with_a_cancelled_run(solid, solid_matc
     assert threading.enumerate() == before
     assert callers == {threading.current_thread()}
 
-    monkeypatch.setattr(matchers, "in_threads", lambda tasks, report: [t(report) for t in tasks])
+    monkeypatch.setattr(
+        correspondence, "in_threads", lambda tasks, report: [t(report) for t in tasks]
+    )
     in_turn = predict_error(solid.fixed, solid.moving, solid.transform, solid.points)
     assert in_turn.rows() == solid_match.report(solid.points).rows()

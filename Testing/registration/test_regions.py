@@ -5,6 +5,7 @@ import pytest
 
 from imageconfidence.registration.landmarks import Calibration, conformal_radius, pairs_needed
 from imageconfidence.registration.regions.ellipsoids import gaussian_radius
+from imageconfidence.registration.regions.surprises import Surprises
 from imageconfidence.registration.report import ErrorReport
 
 
@@ -18,7 +19,8 @@ def report_of(offsets, covariances):
 
 
 def calibration_of(scores, model_radius=1.0):
-    return Calibration(scores, scores, scores, np.full(len(scores), "ok"), lambda _: model_radius)
+    status, nothing = np.full(len(scores), "ok"), Surprises(np.empty((0, 2)), np.empty((0, 2)), 1)
+    return Calibration(scores, scores, scores, scores, status, lambda _: model_radius, nothing)
 
 
 @pytest.mark.parametrize("d", [2, 3])

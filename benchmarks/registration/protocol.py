@@ -8,17 +8,15 @@ import numpy as np
 
 from fitting.registration.cases import (
     SETTINGS,
-    Condition,
     arguments,
     cached,
     generator,
-    observe_case,
+    observe_registered,
     print_table,
     succeeded,
 )
 from fitting.registration.sources import aligned_slices
 from imageconfidence.registration.landmarks import conformal_radius
-from imageconfidence.registration.matching.evidence import FUSED
 from imageconfidence.registration.models import Model, shipped_model
 from imageconfidence.registration.paper import PaperSettings
 from imageconfidence.registration.simulation import Protocol
@@ -45,26 +43,18 @@ TABLE_2 = {
 }
 
 
-def _case(data: Path, setting: str, condition: Condition, index: int) -> Observation | None:
+def _case(data: Path, setting: str, index: int) -> Observation | None:
     rng = generator("protocol", setting, index)
     subject, *modalities = SETTINGS[setting][index % len(SETTINGS[setting])]
     images = aligned_slices(data, subject, (modalities[0], modalities[1]), rng)
-    return observe_case(images, condition, rng)
+    return observe_registered(images, Protocol(), ["paper", "residual"], rng)
 
 
 def halves(options: argparse.Namespace, setting: str) -> list[list[Observation]]:
     """Training pairs, then test pairs."""
-    work = partial(_case, options.data, setting, Condition(Protocol(), "rigid"))
+    work = partial(_case, options.data, setting)
     found = cached(options, f"protocol {setting}", work, range(2 * PAIRS))
     return [[o for o in half if o] for half in (found[:PAIRS], found[PAIRS:])]
-
-
-def doubt_in_truth(options: argparse.Namespace, setting: str) -> str:
-    """How far the matchers place unwarped pairs from the alignment that is taken as true."""
-    work = partial(_case, options.data, setting, Condition(Protocol(warp=0)))
-    found = cached(options, f"unwarped {setting}", work, range(20))
-    gaps = [o.example.evidence.candidates[:, FUSED] * o.example.spacing - o.errors for o in found]
-    return f"{np.median(np.linalg.norm(np.vstack(gaps), axis=1)):.2f}"
 
 
 def scored(model: Model, test: list[Observation]) -> tuple[np.ndarray, float, float]:
@@ -124,14 +114,11 @@ def main() -> None:
     )
     columns = ["Coverage 80 / 85 / 90 / 95 / 99", "Standard error at 80", "Radius, mm"]
     columns += ["Constant radius (coverage)", "Area / paper's", "Area / constant's"]
-    print_table(["All pairs", *columns], ([name, *comparison(*h)] for name, h in data.items()))
     rows = []
     for name, both in data.items():
         train, test = ([o for o in half if succeeded(o)] for half in both)
         rows.append([name, PAIRS - len(test), *comparison(train, test)])
     print_table(["Failures left out", "Failed, of 100", *columns], rows)
-    doubts = [doubt_in_truth(options, setting) for setting in SETTINGS]
-    print_table(["Unwarped pairs", *SETTINGS], [["Median distance from the truth, mm", *doubts]])
 
 
 if __name__ == "__main__":

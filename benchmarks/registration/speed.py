@@ -15,7 +15,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from fitting.registration.cases import arguments, print_table
-from fitting.registration.real import real_pairs, registered, run_elastix
+from fitting.registration.real import other_pairs, registered, run_elastix
 from imageconfidence import Cancelled, match_pair
 
 USUAL, LARGE = (256, 256, 130), (512, 512, 300)
@@ -48,7 +48,7 @@ def cancel_lag(
 
 
 def measure(data: Path, cache: Path, size: tuple[int, ...], job: str) -> list[list[str]]:
-    pair = next(real_pairs(data))
+    pair = next(other_pairs(data))
     fixed, moving = resized(pair.fixed, size), resized(pair.moving, size)
     name, rows = "x".join(map(str, size)), []
 
@@ -66,9 +66,9 @@ def measure(data: Path, cache: Path, size: tuple[int, ...], job: str) -> list[li
         itk.ElastixRegistrationMethod  # noqa: B018 - loads the library before the clock starts
         timed(f"elastix B-spline, {name}", lambda: run_elastix(fixed, moving, ["bspline"]))
         return rows
-    transform = registered(pair, "elastix B-spline", cache)
+    transform = registered(pair, "elastix", cache)
     match = timed(f"Error regions, {name}", lambda: match_pair(fixed, moving, transform))
-    lags = [cancel_lag(fixed, moving, transform, seconds) for seconds in (0.2, 0.7, 1.3, 2.0)]
+    lags = [cancel_lag(fixed, moving, transform, seconds) for seconds in (0.3, 1.2, 2.2, 3.5)]
     rows.append(["Cancelling them, worst of four", f"{max(lags):.2f}", "-", "-"])
     if size == USUAL:
         points = match.body_points(10_000)
@@ -76,6 +76,8 @@ def measure(data: Path, cache: Path, size: tuple[int, ...], job: str) -> list[li
             many = np.resize(points, (count, 3))
             timed(f"{count:,} more points", lambda p=many: match.report(p).radii())
         timed("Error map", lambda: match.error_map())
+        timed("Findings, after the map", lambda: match.findings)
+        timed("Corrected transform, after the map", lambda: match.corrected_transform())
     return rows
 
 

@@ -4,7 +4,6 @@ import argparse
 import pickle
 import zlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,7 +16,7 @@ from imageconfidence.images import image_like
 from imageconfidence.parallel import run_each
 from imageconfidence.registration.pair.resampling import prepare_pair
 from imageconfidence.registration.registrars import register_rigid
-from imageconfidence.registration.simulation import Protocol, misalign, rigid_motion
+from imageconfidence.registration.simulation import Protocol, misalign
 from imageconfidence.registration.training.observations import Observation, observe_simulated
 
 Outcome = TypeVar("Outcome")
@@ -36,66 +35,26 @@ SETTINGS = {
 }
 
 
-@dataclass(frozen=True)
-class Condition:
-    """How a pair is misaligned, and how the transform under test is made."""
-
-    protocol: Protocol = Protocol(rotation=15)  # noqa: RUF009 - frozen
-    transform: str = "true rigid"  # or "rigid" or "B-spline", found by registration
-    offset: float = 0.0  # mm added to the transform, with a turn of a third as many degrees
-    missing: bool = False  # a ball of the moving image is blank
-    masked: bool = False  # only a random organ-like part of the fixed image is matched
-
-
 def generator(*key: object) -> np.random.Generator:
     return np.random.default_rng(zlib.crc32(repr(key).encode()))
 
 
-def simulate(
-    images: Sequence[sitk.Image], condition: Condition, rng: np.random.Generator
-) -> tuple[sitk.Image, sitk.Image, sitk.Transform, sitk.Transform]:
-    """Fixed, moving, the transform under test, and the true moving-to-fixed transform."""
-    fixed, moving = images
-    if condition.missing:
-        moving = with_hole(moving, rng)
-    fixed, moving, truth = misalign(fixed, moving, condition.protocol, rng)
-    transform = truth.GetNthTransform(0).GetInverse()
-    if condition.transform == "rigid":
-        transform = register_rigid(fixed, moving)
-    elif condition.transform == "B-spline":
-        transform = register_spline(fixed, moving, transform)
-    if condition.offset:
-        shift = rng.standard_normal(fixed.GetDimension())
-        shift *= condition.offset / np.linalg.norm(shift)
-        error = rigid_motion(fixed, rng.uniform(-1, 1) * condition.offset / 3, shift, rng)
-        transform = sitk.CompositeTransform([transform, error])
-    return fixed, moving, transform, truth
-
-
-def observe_case(
-    images: Sequence[sitk.Image], condition: Condition, rng: np.random.Generator
+def observe_registered(
+    images: Sequence[sitk.Image], protocol: Protocol, methods: list[str], rng: np.random.Generator
 ) -> Observation | None:
+    """Misaligned by the protocol, then registered rigidly."""
+    fixed, moving, truth = misalign(images[0], images[1], protocol, rng)
     try:
-        fixed, moving, transform, truth = simulate(images, condition, rng)
+        transform = register_rigid(fixed, moving)
     except RuntimeError:  # the registration left the overlap
         return None
-    mask = random_mask(fixed, rng) if condition.masked else None
-    pair = prepare_pair(fixed, moving, transform, mask)
-    return observe_simulated(pair, truth, condition.protocol.points, rng, ["paper", "residual"])
+    pair = prepare_pair(fixed, moving, transform)
+    return observe_simulated(pair, truth, protocol.points, rng, methods)
 
 
 def succeeded(observation: Observation) -> bool:
     """A registration has failed if its median error is over 10 mm."""
     return bool(np.median(np.linalg.norm(observation.errors, axis=1)) <= 10)
-
-
-def with_hole(image: sitk.Image, rng: np.random.Generator) -> sitk.Image:
-    values = sitk.GetArrayFromImage(image)
-    centre = rng.uniform(0.35, 0.65, values.ndim)
-    axes = np.ogrid[tuple(slice(0, 1, size * 1j) for size in values.shape)]
-    distance = sum((axis - at) ** 2 for axis, at in zip(axes, centre, strict=True))
-    values[distance < (0.11 if values.ndim == 2 else 0.17) ** 2] = np.percentile(values, 2)
-    return image_like(values, image)
 
 
 def random_mask(image: sitk.Image, rng: np.random.Generator) -> sitk.Image:
@@ -107,25 +66,6 @@ def random_mask(image: sitk.Image, rng: np.random.Generator) -> sitk.Image:
         values *= rng.choice([-1, 1])
         inside &= values > np.percentile(values[inside], 25)
     return image_like(inside.astype(np.uint8), image)
-
-
-def register_spline(fixed: sitk.Image, moving: sitk.Image, start: sitk.Transform) -> sitk.Transform:
-    spline = sitk.BSplineTransformInitializer(fixed, [4] * fixed.GetDimension())
-    method = sitk.ImageRegistrationMethod()
-    method.SetNumberOfWorkUnits(1)
-    method.SetMetricAsMattesMutualInformation(24)
-    method.SetMetricSamplingStrategy(method.RANDOM)
-    method.SetMetricSamplingPercentage(min(4000 / fixed.GetNumberOfPixels(), 1), seed=1)
-    method.SetInterpolator(sitk.sitkLinear)
-    method.SetOptimizerAsLBFGSB(1e-7, 10, maximumNumberOfFunctionEvaluations=15)
-    method.SetMovingInitialTransform(start)
-    method.SetInitialTransform(spline, inPlace=True)
-    method.Execute(fixed, moving)
-    return sitk.CompositeTransform([start, spline])
-
-
-def varied(condition: Condition, **protocol: float) -> Condition:
-    return replace(condition, protocol=replace(condition.protocol, **protocol))
 
 
 def arguments(description: str | None) -> argparse.Namespace:

@@ -1,11 +1,11 @@
-"""The simulated pairs that the shipped models learn from.
+"""The simulated pairs that the shipped residual models learn from.
 
-Every source allows commercial use. The lung, Colin27, ICBM152 and SPM images are kept out, so that
-they can test the result.
+Every source allows commercial use. No landmark, and no image of the sets that judge the product,
+is used, except that one scan of the first lung pair is the only lung that may be.
 """
 
 import argparse
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -13,163 +13,147 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from fitting.registration.cases import Condition, cached, generator, observe_case
-from fitting.registration.sources import LIMBS, NODULES, PROSTATES, aligned_slices, aligned_volumes
-from imageconfidence.images import image_like
+from fitting.registration.cases import cached, generator, random_mask
+from fitting.registration.motion import between, deformable_registration, deformation, rigid
+from fitting.registration.scanners import Scanner, recoloured, with_changes, with_uptake
+from fitting.registration.sources import ABDOMENS, LIMBS, PICTURES, PROSTATES, patches
+from imageconfidence.errors import InputError
+from imageconfidence.registration.matching.fields import Field
+from imageconfidence.registration.pair.resampling import prepare_pair
 from imageconfidence.registration.phantoms import phantom_pair
-from imageconfidence.registration.simulation import Protocol
-from imageconfidence.registration.training.observations import Observation
+from imageconfidence.registration.training.observations import Example, observe_simulated
 
-PAIRS = {2: 1500, 3: 300}
-STRANGERS = {2: 100, 3: 90}  # further wrong subjects, of the kinds that are hardest to tell
-MASKED = {2: 200, 3: 80}
-FULL_SIZE = {2: 0, 3: 56}  # volumes are otherwise shrunk, to save time
-WRONG_SUBJECT = 0.14
-GROSS = 0.08
-# (share, subjects, fixed modality, moving modality)
+PAIRS = {2: 2400, 3: 640}
+STRANGERS = {2: 480, 3: 160}  # further pairs, of two subjects wherever a source has two
+BATCH = 80  # pairs to a file of the cache
+POINTS = {2: 40, 3: 100}
+BORDER = 10  # pixels cut off all round, so that anatomy can move into view
+WRONG_SUBJECT, GROSS = 0.1, 0.03
+PHANTOMS = [f"phantom {seed}" for seed in range(10, 30)]
+# (share in 2D, in 3D, subjects, the two modalities, least and greatest pixel in mm)
 SOURCES = [
-    (0.13, LIMBS, "t1", "t1"),
-    (0.12, LIMBS, "ct", "ct"),
-    (0.06, LIMBS, "pet", "pet"),
-    (0.20, LIMBS, "t1", "ct"),
-    (0.04, LIMBS, "t1", "pet"),
-    (0.04, LIMBS, "ct", "pet"),
-    (0.12, PROSTATES, "t2", "t2"),
-    (0.06, NODULES, "ct", "ct"),
-    (0.11, ["rire"], "t1", "t1"),
-    (0.12, [f"phantom {seed}" for seed in range(20)], "", ""),
+    (0.14, 0.22, ABDOMENS, ("ct", "ct"), (1.3, 3.0)),
+    (0.08, 0.14, ["lung"], ("ct", "ct"), (1.4, 2.5)),
+    (0.06, 0.07, LIMBS, ("t1", "t1"), (1.0, 2.5)),
+    (0.05, 0.06, LIMBS, ("ct", "ct"), (1.0, 2.5)),
+    (0.02, 0.03, LIMBS, ("pet", "pet"), (2.0, 3.3)),
+    (0.06, 0.08, LIMBS, ("t1", "ct"), (1.3, 3.0)),
+    (0.01, 0.02, LIMBS, ("t1", "pet"), (2.5, 3.3)),
+    (0.03, 0.12, LIMBS, ("ct", "pet"), (2.5, 3.3)),
+    (0.12, 0.12, PROSTATES, ("t2", "t2"), (0.6, 1.5)),
+    (0.05, 0.06, ["rire"], ("t1", "t1"), (1.3, 2.5)),
+    (0.08, 0.08, PHANTOMS, ("", ""), (1.0, 2.0)),
+    (0.30, 0.00, PICTURES, ("", ""), (1.0, 2.0)),
 ]
 
 
 @dataclass(frozen=True)
 class SimulatedPair:
     subjects: tuple[str, str]  # of the fixed and of the moving image
-    modalities: tuple[str, str]
-    condition: Condition
-    observation: Observation | None
+    kind: str
+    example: Example
+
+    @property
+    def is_one_subject(self) -> bool:
+        return self.subjects[0] == self.subjects[1]
+
+    @property
+    def anatomy(self) -> str:
+        return self.subjects[0].split()[0]
 
 
 def corpus(options: argparse.Namespace, dimension: int) -> list[SimulatedPair]:
-    work = partial(_case, options.data, dimension)
-    cases = cached(options, f"corpus {dimension}d", work, range(PAIRS[dimension]))
-    masked = range(PAIRS[dimension], PAIRS[dimension] + MASKED[dimension])
-    cases += cached(options, f"masked {dimension}d", work, masked)
-    work = partial(_full_size, options.data)
-    cases += cached(options, f"full size {dimension}d", work, range(FULL_SIZE[dimension]))
-    work = partial(_stranger, options.data, dimension)
-    return cases + cached(options, f"strangers {dimension}d", work, range(STRANGERS[dimension]))
-
-
-def _full_size(data: Path, index: int) -> SimulatedPair:
-    """A limb at its own resolution, mostly CT against MR."""
-    rng, subject = generator("full size", index), LIMBS[index % len(LIMBS)]
-    modalities = [
-        ("t1", "ct"),
-        ("ct", "t1"),
-        ("t1", "ct"),
-        ("ct", "ct"),
-        ("ct", "t1"),
-        ("t1", "t1"),
-        ("t1", "ct"),
-    ][index % 7]
-    images = aligned_volumes(data, subject, modalities, 1)
-    protocol = Protocol(5, 10, rng.uniform(0.5, 5), rng.uniform(30, 100), rng.uniform(0, 0.02), 50)
-    condition = Condition(protocol, offset=np.exp(rng.uniform(0, 3)))
-    return SimulatedPair(
-        (subject, subject), modalities, condition, observe_case(images, condition, rng)
+    work, pairs = partial(_simulated, options.data, dimension), []
+    for first in range(0, PAIRS[dimension] + STRANGERS[dimension], BATCH):
+        pairs += cached(options, f"corpus {dimension}d {first}", work, range(first, first + BATCH))
+    pairs += cached(
+        options, f"whole phantoms {dimension}d", partial(_whole, dimension), range(BATCH)
     )
+    return [pair for pair in pairs if pair]
 
 
-def _stranger(data: Path, dimension: int, index: int) -> SimulatedPair:
-    """Two people scanned alike and registered well. A mirrored brain stands in for another's."""
-    rng = generator("strangers", dimension, index)
-    _, group, *modalities = SOURCES[[8, 8, 9, 0, 1, 1, 6, 3][index % 8]]
-    first, second = rng.choice(group, 2, replace=len(group) == 1).tolist()
-    images = _images(data, dimension, first, modalities, rng)
-    if first == second:
-        mirrored = sitk.GetArrayFromImage(images[1])[..., ::-1]
-        images[1], second = image_like(mirrored, images[1]), f"{first} mirrored"
-    else:
-        images[1] = _laid_over(_images(data, dimension, second, modalities, rng)[1], images[0])
-    protocol = Protocol(3, 5, rng.uniform(1, 4), rng.uniform(20, 50), rng.uniform(0, 0.03), 50)
-    condition = Condition(protocol, str(rng.choice(["rigid", "B-spline"])))
-    observation = observe_case(images, condition, rng)
-    return SimulatedPair((first, second), (modalities[0], modalities[1]), condition, observation)
+def _whole(d: int, index: int) -> SimulatedPair | None:
+    """Uncut phantoms. Two subjects of these have one outline, and differ only inside it."""
+    rng = generator("whole", d, index)
+    seeds = 1000 + 2 * index, 1000 + 2 * index + index % 2
+    is_multimodal = bool(rng.random() < 0.4)
+    settings = {
+        "warp": rng.uniform(1, 5),
+        "multimodal": is_multimodal,
+        "noise": between(rng, 0.01, 0.06),
+    }
+    one, other = (phantom_pair(d, seed=seed, **settings) for seed in seeds)
+    pair = prepare_pair(one.fixed, other.moving, other.transform)
+    observed = observe_simulated(pair, other.truth, POINTS[d], rng, ["residual"])
+    subjects = f"phantom {seeds[0]}", f"phantom {seeds[1]}"
+    return SimulatedPair(subjects, "recoloured" if is_multimodal else "/", observed.example)
 
 
-def _case(data: Path, dimension: int, index: int) -> SimulatedPair:
-    rng = generator("corpus", dimension, index)
-
-    def between(low: float, high: float) -> float:
-        return float(np.exp(rng.uniform(np.log(low), np.log(high))))
-
-    _, group, *modalities = SOURCES[rng.choice(len(SOURCES), p=[s[0] for s in SOURCES])]
-    group = PROSTATES if dimension == 3 and group is NODULES else group
-    subjects = [str(rng.choice(group))] * 2
-    fate = rng.random()
-    wrong = fate < WRONG_SUBJECT and len(group) > 1
-    if wrong:
-        subjects[1] = str(rng.choice([other for other in group if other != subjects[0]]))
-    images = _images(data, dimension, subjects[0], modalities, rng)
-    if wrong:
-        images[1] = _laid_over(_images(data, dimension, subjects[1], modalities, rng)[1], images[0])
-    if modalities[0] == modalities[1]:
-        images = _rescanned(images, rng)
+def _simulated(data: Path, d: int, index: int) -> SimulatedPair | None:
+    rng = generator("corpus", d, index)
+    *_, group, modalities, pixels = SOURCES[rng.choice(len(SOURCES), p=[s[d - 2] for s in SOURCES])]
+    subjects, fate = [str(rng.choice(group))] * 2, rng.random()
+    if (fate < WRONG_SUBJECT or index >= PAIRS[d]) and len(group) > 1:
+        alike = [other for other in group if other.split()[0] == subjects[0].split()[0]]
+        subjects[1] = str(rng.choice([other for other in alike if other != subjects[0]]))
+    across = (
+        between(rng, 128, 300) if d == 2 else rng.choice([56, 64, 72, 96], p=[0.4, 0.3, 0.2, 0.1])
+    )
+    largest = (across * np.exp(rng.uniform(-0.2, 0.2, d))).astype(int) + 2 * BORDER
+    # Neighbouring slices differ as serial sections do.
+    apart = rng.choice([0, 0, 1, 2, 4]) if d == 2 and modalities[0] == modalities[1] else 0
+    pixel = between(rng, *pixels)
+    tissues = patches(data, subjects, modalities, pixel, largest, BORDER, apart, rng)
+    kind, change = "/".join(modalities), rng.random()
+    if modalities[0] == modalities[1] and change < 0.3:
+        kind = "recoloured" if change < 0.2 else "uptake"
+        tissues[1] = (recoloured if change < 0.2 else with_uptake)(tissues[1], rng)
+    if rng.random() < 0.3:
+        tissues[1] = with_changes(tissues[1], rng)
+    scanners = [Scanner.random(d, rng) for _ in range(2)]
+    if kind == "uptake" or "pet" in modalities:
+        scanners[1] = replace(scanners[1], voxel=np.array([*[rng.uniform(1, 2)] * 2, 1][:d]))
+    if "pet" in modalities:  # these are noisy as they come, and their pixels are large
+        scanners = [Scanner(np.minimum(s.voxel, scanners[1].voxel), 0, 0.002, 0) for s in scanners]
+    elif kind != "uptake" and rng.random() < 0.7:
+        scanners[1] = scanners[0]
     if rng.random() < 0.5:
-        images = images[::-1]
+        tissues, scanners = tissues[::-1], scanners[::-1]
 
-    unit = 1.0 if dimension == 2 else 1.5
-    knots = between(10, 96) * unit
-    warp = min(between(0.3, 9) * unit, knots / 5)
-    protocol = Protocol(5 * unit, 15, warp, knots, between(0.004, 0.1), points=50)
-    transform = str(rng.choice(["true rigid", "rigid", "B-spline"], p=[0.65, 0.2, 0.15]))
-    transform = "rigid" if wrong and transform == "true rigid" else transform
-    offset = between(0.3, 30) * unit if transform == "true rigid" else 0.0
+    shape = tissues[0].shape
+    # A functional image is mostly taken on the same couch as its anatomy.
+    bent, most = (0.5, 2.0) if kind.endswith("t/pet") or kind == "uptake" else (0.85, 3.0 * (6 - d))
+    truth = np.zeros((d, *shape), np.float32)
+    if rng.random() < bent:
+        truth += deformation(shape, between(rng, most / 12, most), rng)
+    deformable = rng.random() < 0.4
     if fate > 1 - GROSS:
-        transform, offset = "true rigid", rng.uniform(45, 80) * unit
-    condition = Condition(
-        protocol, transform, offset, rng.random() < 0.15, index >= PAIRS[dimension]
+        truth += rigid(shape, between(rng, 5, 40), between(rng, 20, 120), rng)
+    else:
+        offset = between(rng, 0.3, 6 if deformable else 3 * most)
+        truth += rigid(shape, offset, min(offset * rng.uniform(0, 1) ** 2, 12), rng)
+    moved = ndimage.map_coordinates(tissues[1], np.indices(shape) + truth, order=1, mode="nearest")
+    inner = (slice(BORDER, -BORDER),) * d
+    fixed, moving = (
+        s.scan(v[inner], rng) for s, v in zip(scanners, (tissues[0], moved), strict=True)
     )
-    observation = observe_case(images, condition, rng)
+    truth = truth[:, *inner]
+    transform: sitk.Transform | partial = sitk.TranslationTransform(d)
+    if deformable and fate <= 1 - GROSS:
+        transform = partial(_through, deformable_registration(truth, rng))
+    mask = random_mask(fixed, rng) if rng.random() < 0.1 else None
+    try:
+        pair = prepare_pair(fixed, moving, transform, mask)
+    except InputError:  # a blank patch
+        return None
+    anatomy = partial(_through, Field(truth, 1))
+    observed = observe_simulated(pair, anatomy, POINTS[d], rng, ["residual"])
+    if observed is None or observed.example is None:
+        return None
     return SimulatedPair(
-        (subjects[0], subjects[1]), (modalities[0], modalities[1]), condition, observation
+        (subjects[0], subjects[1]), kind + " apart" * bool(apart), observed.example
     )
 
 
-def _images(
-    data: Path, dimension: int, subject: str, modalities: list[str], rng: np.random.Generator
-) -> list[sitk.Image]:
-    if subject.startswith("phantom"):
-        return [phantom_pair(dimension, noise=0, seed=int(subject.split()[1])).fixed] * 2
-    if dimension == 2:
-        return aligned_slices(data, subject, (modalities[0], modalities[1]), rng)
-    return aligned_volumes(data, subject, (modalities[0], modalities[1]), int(rng.choice([2, 3])))
-
-
-def _laid_over(image: sitk.Image, other: sitk.Image) -> sitk.Image:
-    """The image, moved so that its centre is the other's."""
-    centres = [
-        np.array(i.TransformContinuousIndexToPhysicalPoint([(n - 1) / 2 for n in i.GetSize()]))
-        for i in (image, other)
-    ]
-    moved = sitk.Image(image)
-    moved.SetOrigin((image.GetOrigin() + centres[1] - centres[0]).tolist())
-    return moved
-
-
-def _rescanned(images: list[sitk.Image], rng: np.random.Generator) -> list[sitk.Image]:
-    """Make two copies of one scan differ as two scans do: in blur, texture, bias and contrast."""
-    changed, blur, texture = [], rng.choice([0, 0, 0.7, 1.5, 3]), rng.choice([0, 0, 0.02, 0.05])
-    for remap, image in zip((False, rng.random() < 0.35), images, strict=True):
-        values = sitk.GetArrayFromImage(image).astype(np.float32)
-        low, high = np.percentile(values, [0.5, 99.5])
-        values = np.clip((values - low) / (high - low + 1e-9), 0, 1)
-        if remap:
-            values = np.interp(values, np.linspace(0, 1, 5), [0, *rng.uniform(0.15, 1, 4)])
-        pixels = min(image.GetSpacing()) / np.array(image.GetSpacing()[::-1])
-        values = ndimage.gaussian_filter(values, blur * rng.uniform(0.5, 1) * pixels)
-        mottle = ndimage.gaussian_filter(rng.standard_normal(values.shape), 2 * pixels)
-        ramp = np.linspace(-1, 1, values.shape[-1]) * rng.uniform(-0.2, 0.2)
-        values = values * (1 + ramp) + np.sqrt(np.abs(values)) * texture * mottle / mottle.std()
-        changed.append(image_like(values.astype(np.float32), image))
-    return changed
+def _through(field: Field, points: np.ndarray) -> np.ndarray:
+    return points + field.at(points)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import SimpleITK as sitk
 from slicer.i18n import tr as _
 
 from ImageConfidenceLib import Node
@@ -20,6 +21,7 @@ from ..Matching import readPair
 from ..Overview import Overview
 from ..Query import Query, readQuery
 from ..Ranking import Ranking, rankJob
+from ..Registration import RegistrationNodes
 from .Inputs import InputsSection
 from .Parameters import Method, Parameters, Space
 from .Review import ReviewSection
@@ -39,6 +41,7 @@ class RegistrationConfidencePanel(Panel):
         self._matchedState: object = None
         self._isMatching = False
         self.connect(self.ui.rankButton.clicked, self.rank)
+        self.connect(self.ui.correctButton.clicked, self.correct)
 
     def loadExample(self) -> None:
         example = loadExample()
@@ -86,7 +89,7 @@ class RegistrationConfidencePanel(Panel):
 
     def run(self) -> None:
         given, logic, state = self.parameters, self.logic, self.state()
-        self.seenState = state
+        self.seenState, self.review.corrected = state, ""
         if given.method is Method.landmarkFit:
             settings = given.querySettings()
             fit = logic.landmarkFitJob(given.landmarks(), given.points, given.transform, settings)
@@ -103,7 +106,7 @@ class RegistrationConfidencePanel(Panel):
             showBackground(fixed, grid.lattice(2).mean(axis=0))  # now, for the automatic points
 
         def publish(outcome: MatchOutcome) -> Iterator[None]:
-            yield from logic.publishMatch(outcome, transform, moving)
+            yield from logic.publishMatch(outcome, RegistrationNodes(fixed, moving, transform))
             self._isMatching, self._matchedState, self.shownState = False, state[0], state
             if targets := logic.outputs.get("targets"):
                 isCurrent = self.state() == state
@@ -134,6 +137,13 @@ class RegistrationConfidencePanel(Panel):
             self.review.showTable("ranking")
 
         self.startAside(job, publish)
+
+    def correct(self) -> None:
+        def publish(corrected: sitk.Transform) -> Iterator[None]:
+            self.review.corrected = self.logic.publishCorrection(corrected).GetName()
+            yield
+
+        self.startAside(self.logic.correctionJob(), publish)
 
     def inputsChanged(self) -> bool:
         given, logic, state = self.parameters, self.logic, self.state()
@@ -179,6 +189,8 @@ class RegistrationConfidencePanel(Panel):
         )
         ui.rankButton.enabled = usesImages and not blocker and not self.runner.isBusy
         ui.rankButton.text = blocker or _("Rank by predicted error")
+        isCurrent = self.logic.matched is not None and self.shownState == self.seenState
+        ui.correctButton.enabled = isCurrent and not self.runner.isBusy
         self.hideOutputs(ui.fixedSelector, ui.movingSelector)
         for section in (self.inputs, self.review, self.training):
             section.refresh()

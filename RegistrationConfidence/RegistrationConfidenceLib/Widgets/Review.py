@@ -15,7 +15,7 @@ from ..Display import ARROW_COLOUR
 if TYPE_CHECKING:
     from .Panel import RegistrationConfidencePanel
 
-TABLES = ("points", "landmarks", "segments", "ranking")  # in the order of the table box
+TABLES = ("points", "landmarks", "segments", "ranking", "findings")  # in the order of the table box
 
 
 class ReviewSection:
@@ -23,6 +23,7 @@ class ReviewSection:
         self.panel, self.ui = panel, panel.ui
         ui = self.ui
         self._rows, self._awaited = ResultTable(ui.table), ""
+        self.corrected = ""  # the name of the transform last added
         ui.legendLabel.text = legend(
             [*VERDICT_COLOURS.items(), (_("predicted offset"), ARROW_COLOUR)]
         )
@@ -55,8 +56,11 @@ class ReviewSection:
         if self._table() is None:
             ui.tableBox.currentIndex = 0
         self._rows.show(self._table())
-        points = outputs.get("points")
-        ui.summaryLabel.text = "\n".join(readSummary(points)) if points else _("No result yet.")
+        tables = filter(None, map(outputs.get, ("points", "findings")))
+        sentences = [sentence for table in tables for sentence in readSummary(table)]
+        if sentences and self.corrected:
+            sentences.append(_("{name} was added to the scene.").format(name=self.corrected))
+        ui.summaryLabel.text = "\n".join(sentences) or _("No result yet.")
         ui.exportButton.enabled = self._table() is not None
         ui.showMapBox.enabled = outputs.get("map") is not None
         ui.plotButton.enabled = outputs.get("agreement") is not None

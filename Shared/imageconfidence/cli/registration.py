@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..files.points import Markup, read_point_pairs, read_points, write_markups
 from ..files.segmentations import Segment, read_layers, read_mask
 from ..files.tables import write_csv
-from ..files.transforms import read_registration
+from ..files.transforms import read_registration, write_transform
 from ..files.volumes import write_image
 from ..progress import Progress, part
 from ..registration.defaults import LEVEL, TOLERANCE
@@ -32,6 +32,7 @@ LANDMARKS = (
 
 def compute(settings: Namespace, progress: Progress) -> Outcome:
     from .. import match_pair
+    from ..registration.findings import finding_rows, findings_summary
     from ..registration.summaries import summarise
     from .pictures.registration import draw_registration
 
@@ -67,10 +68,16 @@ def compute(settings: Namespace, progress: Progress) -> Outcome:
         tables["landmarks.csv"] = report.calibration.rows(pairs[0].labels)
     if segments:
         tables["structures.csv"] = _per_segment(match, layers, segments, landmarks, judged)
+    findings = match.find(**judged, landmarks=landmarks, progress=part(progress, 0.85, 0.95))
+    if findings:
+        tables["findings.csv"] = finding_rows(findings)
+    corrected = None
+    if settings.correct and report.has_region(settings.level).any():
+        corrected = match.corrected_transform(landmarks=landmarks, progress=part(progress, 0.95, 1))
     kinds = ["error", "bound"] + ["variance"] * (match.method == "paper")
     maps = {
         f"{kind}-map.nrrd": match.error_map(
-            kind, level=settings.level, landmarks=landmarks, progress=part(progress, 0.85, 1)
+            kind, level=settings.level, landmarks=landmarks, progress=part(progress, 1, 1)
         )
         for kind in (kinds if settings.maps else [])
     }
@@ -81,13 +88,18 @@ def compute(settings: Namespace, progress: Progress) -> Outcome:
             write_csv(folder / name, rows)
         for name, image in maps.items():
             write_image(folder / name, image)
+        if corrected:
+            write_transform(folder / "corrected.h5", corrected)
         _write_verdicts(folder / "points.mrk.json", report, tables["points.csv"])
         picture.savefig(folder / "overview.png")
 
     summary = {"grade": report.grade, "points": len(report.points), **summarise(report, **judged)}
     warnings = [report.reason] if report.grade != "strong" else []
     warnings += [report.hint] if report.hint else []
-    return Outcome([summary], report.summary(**judged), warnings, write)
+    if settings.correct and not corrected:
+        warnings.append("No corrected transform was written, as the error was not measured.")
+    sentences = report.summary(**judged) + findings_summary(findings, settings.tolerance)
+    return Outcome([summary], sentences, warnings, write)
 
 
 def read_landmarks(settings: Namespace, dimension: int) -> tuple[Markup, Markup] | None:
@@ -143,6 +155,9 @@ JOB = Job(
         Option("mask", "match only inside this fixed-space segmentation"),
         Option("structures", "a fixed-space segmentation to summarise the error in"),
         Option("maps", "also write dense maps of the error and its bound", flag, False),
+        Option(
+            "correct", "also write the transform with its measured error taken out", flag, False
+        ),
         Option("different-subjects", "the images are not of one person", flag, False),
         METHOD,
         Option("model", "a trained model's file"),
@@ -152,10 +167,13 @@ JOB = Job(
         "points.mrk.json",
         "landmarks.csv",
         "structures.csv",
+        "findings.csv",
+        "corrected.h5",
         "error-map.nrrd",
         "bound-map.nrrd",
         "variance-map.nrrd",
         "overview.png",
     ),
     compute,
+    always=("points.csv", "points.mrk.json", "overview.png"),
 )

@@ -1,14 +1,20 @@
-"""Conformal calibration of the regions by the user's own landmark pairs."""
+"""The user's own landmark pairs: a test of the regions, local evidence, and a conformal scale."""
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
+from scipy import special
 
 from .defaults import LEVEL
-from .regions.ellipsoids import require_level
+from .regions.ellipsoids import mahalanobis, require_level
+from .regions.surprises import Surprises, beyond
 from .tables import Row, labelled, number
+
+FALSE_ALARM = 0.001  # for each of the two ways in which landmarks can contradict the images
 
 
 def pairs_needed(level: float) -> int:
@@ -33,9 +39,46 @@ class Calibration:
 
     measured: np.ndarray  # the registration's error in mm, by the landmarks
     predicted: np.ndarray  # the same, from the images alone
-    scores: np.ndarray  # Mahalanobis distance of the truth from the region's centre
+    image_scores: np.ndarray  # Mahalanobis distance of the truth from the images' own region
+    scores: np.ndarray  # the same, once the other landmarks have been taken in
     status: np.ndarray
     model_radius: Callable[[float], float]  # for a level, from the images alone
+    surprises: Surprises
+    swapped: bool = False  # the lists fit the other way round, so they are not used
+
+    @classmethod
+    def cross_fitted(
+        cls,
+        measured: np.ndarray,
+        predicted: np.ndarray,
+        status: np.ndarray,
+        model_radius: Callable[[float], float],
+        residuals: Surprises,
+        covariances: np.ndarray,
+    ) -> Self:
+        """`residuals` has every landmark's whole miss, and NaN where it cannot be used.
+
+        Each is scored with only the others as evidence, so a further point is treated alike.
+        """
+        image_scores, expected = mahalanobis(residuals.misses, covariances), model_radius(LEVEL)
+        used, scores = np.isfinite(image_scores), image_scores.copy()
+        places, misses = residuals.places[used], residuals.misses[used]
+        surprises = Surprises(places, beyond(misses, image_scores[used], expected), residuals.reach)
+        offsets, added = surprises.at(places, own=True)
+        calibration = cls(
+            measured, predicted, image_scores, scores, status, model_radius, surprises
+        )
+        scale = 1.0
+        for _ in range(6):  # until the scale widens the images' part of a region alone
+            surprises = replace(surprises, scale=scale)
+            scores[used] = mahalanobis(misses - offsets, covariances[used] + added / scale**2)
+            scale = max(calibration.radius(LEVEL) / expected, 1.0)
+        return replace(calibration, surprises=surprises)
+
+    def set_aside(self) -> Self:
+        """For lists that were swapped."""
+        nothing = replace(self.surprises, misses=np.zeros_like(self.surprises.misses))
+        return replace(self, scores=self.scores * np.nan, surprises=nothing, swapped=True)
 
     @property
     def used(self) -> np.ndarray:
@@ -44,6 +87,37 @@ class Calibration:
     @property
     def count(self) -> int:
         return int(self.used.sum())
+
+    def held(self, level: float = LEVEL) -> int:
+        """How many pairs the images alone placed within their regions."""
+        return int(np.sum(self.image_scores <= self.model_radius(level)))
+
+    @cached_property
+    def objection(self) -> str:
+        """A sentence if the landmarks and the images disagree beyond chance, else empty."""
+        if self.swapped:
+            return (
+                "The fixed and the moving landmarks seem to be swapped: they fit the images only "
+                "the other way round, so they were not used."
+            )
+        if not self.count:
+            return ""
+        outside = self.image_scores > self.model_radius(LEVEL)
+        if special.bdtr(self.held(), self.count, LEVEL) > FALSE_ALARM:
+            outside = self.image_scores > self.model_radius(1 - FALSE_ALARM / self.count)
+        if not outside.any():
+            return ""
+        worst = np.argmax(np.abs(np.nan_to_num(self.measured - self.predicted)) * outside)
+        return (
+            f"The landmarks contradict the images at {outside.sum()} of {self.count} pairs: one "
+            f"shows {self.measured[worst]:.1f} mm where the images show "
+            f"{self.predicted[worst]:.1f} mm."
+        )
+
+    @property
+    def overrules(self) -> bool:
+        """Whether the images were wrong at most pairs, of enough to give regions without them."""
+        return self.calibrates() and self.held() < self.count / 2
 
     def calibrates(self, level: float = LEVEL) -> bool:
         """Whether there are enough pairs for this level. Fewer can only widen the regions."""
@@ -69,9 +143,15 @@ class Calibration:
         return float(np.mean(scores <= limits))
 
     def summary(self, level: float = LEVEL) -> str:
+        return f"{self.objection} {self.tally(level)}".strip()
+
+    def tally(self, level: float = LEVEL) -> str:
+        """The summary without the objection."""
+        if self.swapped:
+            return ""
         percent, needed = f"{100 * level:g}%", pairs_needed(level)
         # The one figure here that tests the model: after resizing, the level holds by design.
-        held = int(np.sum(self.scores <= self.model_radius(level)))
+        held = self.held(level)
         text = (
             f"{self.count} of {len(self.scores)} landmark pairs are usable, and the images alone "
             f"placed {held} of them within the regions; "

@@ -1,7 +1,6 @@
 """A matched pair, which answers any number of questions without matching again."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -11,22 +10,21 @@ from numpy.typing import ArrayLike
 from ..errors import InputError
 from ..points import as_points
 from ..progress import Progress, part, silent
-from .defaults import LEVEL
+from .correction import corrected_transform
+from .defaults import LEVEL, TOLERANCE
+from .error_field import MAPS, ErrorField, node_points
+from .findings import Finding, find
 from .landmarks import Calibration
 from .pair import lattice
 from .pair.geometry import Geometry
 from .pair.registered import TRANSFORM_STEP, RegisteredPair
-from .regions.ellipsoids import mahalanobis, require_level
+from .regions.ellipsoids import require_level, require_tolerance
+from .regions.surprises import Surprises
 from .report import OK, UNRELIABLE_HERE, UNRELIABLE_PAIR, UNSET, ErrorReport
 
 Landmarks = tuple[ArrayLike, ArrayLike]  # (fixed points, moving points)
 
-MAP_NODES = 70_000
-MAPS: dict[str, Callable[[ErrorReport, float], np.ndarray]] = {
-    "error": lambda report, level: report.errors,
-    "bound": lambda report, level: report.bounds(level),
-    "variance": lambda report, level: np.einsum("nii->n", report.covariances),
-}
+LANDMARK_REACH = 0.07  # of the compared box's width
 
 
 class Predictor(Protocol):
@@ -35,8 +33,11 @@ class Predictor(Protocol):
     grade: str
     reason: str
 
-    def predict(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Offsets, covariances, and whether each point is locally unreliable."""
+    def predict(self, pixels: np.ndarray, mapped: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Offsets, covariances, and whether each point is locally unreliable.
+
+        `mapped` is where the transform takes the pixels, in moving-space millimetres.
+        """
 
     def radius(self, level: float) -> float:
         """The Mahalanobis radius of a region."""
@@ -56,6 +57,7 @@ class PairMatch:
         self.grade = "unreliable" if refusal else predictor.grade
         self.reason = refusal or predictor.reason
         self.dimension = len(pair.grid.origin)
+        self._at_nodes: ErrorReport | None = None
 
     def report(
         self,
@@ -80,18 +82,62 @@ class PairMatch:
         columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
         points, mapped, offsets, covariances, status = columns
         about = self.grade, self.reason, self.hint, self.method, self._predictor.radius
-        return ErrorReport(points, mapped, offsets, covariances, status, *about, calibration)
+        return ErrorReport(points, mapped, offsets, covariances, status, *about).with_landmarks(
+            calibration
+        )
 
     def calibrate(self, landmarks: Landmarks) -> Calibration:
         """Compare landmark pairs, not used in the registration, with what was predicted."""
         fixed_points, moving_points = as_landmarks(landmarks, self.dimension)
-        report = self.report(moving_points, space="moving")
-        truth = fixed_points - report.points
-        scores = mahalanobis(truth - report.offsets, report.covariances)
-        status = np.where(np.isfinite(scores), OK, report.status)
+        given = self._calibration(fixed_points, moving_points)
+        placed = int(np.isfinite(fixed_points + moving_points).all(axis=1).sum())
+        missed = placed - given.held()
+        if missed >= 3 and (given.objection or given.count < placed / 2):
+            swapped = self._calibration(moving_points, fixed_points)
+            if 3 * (placed - swapped.held()) <= missed:
+                return given.set_aside()
+        return given
+
+    def _calibration(self, fixed_points: np.ndarray, moving_points: np.ndarray) -> Calibration:
+        report, grid = self.report(moving_points, space="moving"), self._pair.grid
+        misses = fixed_points - report.centres
+        status = np.where(np.isfinite(misses).all(axis=1), OK, report.status)
         status[np.isnan(fixed_points).any(axis=1)] = UNSET
-        measured = np.linalg.norm(truth, axis=1)
-        return Calibration(measured, report.errors, scores, status, report.model_radius)
+        measured = np.linalg.norm(fixed_points - report.points, axis=1)
+        residuals = Surprises(
+            report.points, misses, LANDMARK_REACH * max(grid.shape) * grid.spacing
+        )
+        return Calibration.cross_fitted(
+            measured, report.errors, status, report.model_radius, residuals, report.covariances
+        )
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """The regions beyond the default tolerance, worst first. See `find` for other settings."""
+        return self.find()
+
+    def find(
+        self,
+        tolerance: float = TOLERANCE,
+        *,
+        level: float = LEVEL,
+        landmarks: Landmarks | None = None,
+        progress: Progress = silent,
+    ) -> list[Finding]:
+        """The regions of the anatomy that are off by more than `tolerance` mm, worst first."""
+        require_tolerance(tolerance)
+        require_level(level)
+        return find(self._pair, self._error_field(landmarks, progress), tolerance, level)
+
+    def corrected_transform(
+        self, *, landmarks: Landmarks | None = None, progress: Progress = silent
+    ) -> sitk.CompositeTransform:
+        """The transform with the measured error taken out, from fixed to moving space.
+
+        Where a point has no region, it takes the correction of the nearest one that has.
+        """
+        errors = self._error_field(landmarks, part(progress, 0, 0.5))
+        return corrected_transform(self._pair, errors, part(progress, 0.5, 1))
 
     def to_fixed(self, moving_points: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Points through the inverse transform, and each one's status. A failure is NaN."""
@@ -114,20 +160,11 @@ class PairMatch:
         if kind not in MAPS:
             raise InputError(f"The map must be one of {', '.join(MAPS)}, not {kind}.")
         require_level(level)
-        grid = self._pair.grid
-        step = int(np.ceil((np.prod(grid.shape) / MAP_NODES) ** (1 / grid.dimension)))
-        shape = lattice.lattice_shape(grid.shape, step)
-        calibration = None if landmarks is None else self.calibrate(landmarks)
-        parts = []
-        for done, pixels in lattice.batches(lattice.rows(lattice.nodes(shape, step))):
-            progress(done, "PointTransform the error")
-            points = grid.to_world(np.minimum(pixels, np.array(grid.shape) - 1))
-            report = replace(self.report(points), calibration=calibration)
-            parts.append(np.where(report.has_region(level), MAPS[kind](report, level), np.nan))
-        values = np.concatenate(parts).reshape(shape)
+        errors = self._error_field(landmarks, progress)
+        values = errors.map(kind, level)
         if kind == "variance":
-            values = (values - np.trace(self._across_slice())) / grid.dimension
-        return self._image(values, step, reference)
+            values = np.maximum(values - np.trace(self._pair.across_slice), 0) / values.ndim
+        return self._image(values, errors.step, reference)
 
     def folding_map(
         self, *, reference: sitk.Image | None = None, progress: Progress = silent
@@ -139,30 +176,28 @@ class PairMatch:
         """Up to `count` fixed-space points, spread over the anatomy that both images show."""
         return self._pair.body_points(count, np.random.default_rng(0))
 
+    def _error_field(self, landmarks: Landmarks | None, progress: Progress) -> ErrorField:
+        if self._at_nodes is None:
+            self._at_nodes = self.report(node_points(self._pair.grid), progress=progress)
+        calibration = None if landmarks is None else self.calibrate(landmarks)
+        progress(1, "Mapping the error")
+        return ErrorField(self._pair.grid, self._at_nodes.with_landmarks(calibration))
+
     def _image(self, values: np.ndarray, step: int, reference: sitk.Image | None) -> sitk.Image:
-        thickness = float(np.sqrt(12 * np.trace(self._across_slice())))
-        image = self._pair.grid.image(values.astype(np.float32), step, thickness)
+        image = self._pair.grid.image(values.astype(np.float32), step, self._pair.thickness)
         if reference is None:
             return image
         return sitk.Resample(image, reference, sitk.Transform(), sitk.sitkLinear, np.nan)
-
-    def _across_slice(self) -> np.ndarray:
-        """A single slice cannot show an error across itself: take it as uniform in the slice."""
-        box = self._pair.fixed_box
-        across = box.matrix[:-1, :-1][:, np.array(box.size) == 1]
-        return across @ across.T / 12
 
     def _answer(self, points: np.ndarray) -> tuple[np.ndarray, ...]:
         grid = self._pair.grid
         mapped, pixels, status = self._geometry.locate(points)
         measured = status == OK
-        shifts, spreads, unreliable = self._predictor.predict(pixels[measured])
+        shifts, spreads, unreliable = self._predictor.predict(pixels[measured], mapped[measured])
         offsets = np.full(points.shape, np.nan)
         covariances = np.full((*points.shape, self.dimension), np.nan)
-        offsets[measured] = (
-            pixels[measured] + shifts - grid.to_pixels(points[measured])
-        ) @ grid.axes.T
-        covariances[measured] = grid.axes @ spreads @ grid.axes.T + self._across_slice()
+        offsets[measured] = shifts @ grid.axes.T
+        covariances[measured] = grid.axes @ spreads @ grid.axes.T + self._pair.across_slice
         status[measured] = (
             UNRELIABLE_PAIR
             if self.grade == "unreliable"

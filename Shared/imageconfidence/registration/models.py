@@ -8,23 +8,31 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..files.models import SHIPPED, ModelKind, read_model, write_model
+from ..files.models import SHIPPED, Content, ModelKind, checked_dimension, read_model, write_model
 from .defaults import METHODS
 from .paper import PaperModel
 from .paper.model import paper_from_version_1
+from .residual.migration import residual_from_version_1
 from .residual.model import ResidualModel
 
 Model = ResidualModel | PaperModel
 
+
+def _residual_from_version_1(content: Content) -> Content:
+    shipped = shipped_residual(checked_dimension(content["dimension"]))
+    return residual_from_version_1(content, shipped)
+
+
 _KINDS: tuple[ModelKind[Model], ...] = (
-    ModelKind("registration-residual", ResidualModel.from_json),
+    ModelKind("registration-residual", ResidualModel.from_json, {1: _residual_from_version_1}),
     ModelKind("registration-paper", PaperModel.from_json, {1: paper_from_version_1}),
 )
 
 
 def save_model(model: Model, path: str | Path, overwrite: bool = False) -> None:
     """Write a model as JSON, whole or not at all."""
-    content = json.loads(json.dumps(asdict(model), default=np.ndarray.tolist))
+    plain = model.to_json() if isinstance(model, ResidualModel) else asdict(model)
+    content = json.loads(json.dumps(plain, default=np.ndarray.tolist))
     write_model(path, f"registration-{model.method}", content, overwrite)
 
 
@@ -40,6 +48,12 @@ def shipped_path(method: str, dimension: int) -> Path:
 @cache
 def shipped_model(method: str, dimension: int) -> Model:
     return load_model(shipped_path(method, dimension))
+
+
+def shipped_residual(dimension: int) -> ResidualModel:
+    model = shipped_model("residual", dimension)
+    assert isinstance(model, ResidualModel)
+    return model
 
 
 def require_method(method: str) -> None:

@@ -39,7 +39,8 @@ def rank_matches(
 ) -> list[Row]:
     """One row per transform of the same pair, best first, all scored at the same points.
 
-    The order is by mean error, where a point without a region counts as the worst error seen.
+    The order is by mean error, where a point without a region counts as the worst error seen. A
+    transform without any region has no rank, and comes last, by name.
     """
     if not matches:
         raise InputError("There is no transform to rank.")
@@ -51,11 +52,12 @@ def rank_matches(
     }
     errors = np.array([np.where(r.has_region(level), r.errors, np.nan) for r in reports.values()])
     worst = np.fmax.reduce(errors, axis=None, initial=0)
-    names = list(reports)
-    order = np.lexsort((np.isnan(errors).sum(axis=1), np.nan_to_num(errors, nan=worst).sum(axis=1)))
+    names, unknown = list(reports), np.isnan(errors)
+    unranked = unknown.all(axis=1)
+    order = np.lexsort((names, unknown.sum(axis=1), np.nan_to_num(errors, nan=worst).sum(axis=1)))
     return [
         {
-            "rank": rank,
+            "rank": None if unranked[index] else rank,
             "transform": names[index],
             "grade": reports[names[index]].grade,
             **summarise(reports[names[index]], level, tolerance),

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..points import as_points
 from .defaults import LEVEL, TOLERANCE
 from .landmarks import Calibration
-from .regions.ellipsoids import principal_axes, reach, require_level
+from .regions.ellipsoids import principal_axes, reach, require_level, require_tolerance
 from .regions.status import (
     FOLDING,
     NOT_INVERTIBLE,
@@ -55,7 +55,7 @@ class ErrorReport:
     points: np.ndarray  # (n, d), in fixed space
     moving_points: np.ndarray  # the same, through the transform
     offsets: np.ndarray  # (n, d); NaN where nothing could be measured
-    covariances: np.ndarray  # (n, d, d), before calibration by landmarks
+    covariances: np.ndarray  # (n, d, d), before landmarks set their common scale
     status: np.ndarray  # (n,) of str: "ok", or why the images alone give no region
     grade: str  # "strong", "weak" or "unreliable"
     reason: str
@@ -96,10 +96,11 @@ class ErrorReport:
 
     def radii(self, level: float = LEVEL) -> np.ndarray:
         """Semi-axes (n, d) in mm, longest first."""
-        known, radius = self.has_region(level), self.model_radius(level)
-        if self.calibration is not None:
-            radius = self.calibration.radius(level)
-        return np.where(known[:, None], self._axes[0] * radius, np.nan)
+        known = self.has_region(level)
+        return np.where(known[:, None], self._axes[0] * self._radius(level), np.nan)
+
+    def _radius(self, level: float) -> float:
+        return (self.model_radius if self.calibration is None else self.calibration.radius)(level)
 
     def axes(self, level: float = LEVEL) -> np.ndarray:
         """Semi-axes as columns (n, d, d): `centre + axes @ v` draws the region, for unit v."""
@@ -117,12 +118,37 @@ class ErrorReport:
         """The largest error in each region, (n,) in mm. It holds with at least this confidence."""
         return self._reach(level, farthest=True).copy()
 
+    def least_errors(self, level: float = LEVEL) -> np.ndarray:
+        """The smallest error in each region, (n,) in mm."""
+        return self._reach(level, farthest=False).copy()
+
+    def variances(self, level: float = LEVEL) -> np.ndarray:
+        """Summed over the axes, (n,) in mm², at the scale that landmarks give this level."""
+        scale = self._radius(level) / self.model_radius(level)
+        return np.einsum("nii->n", self.covariances) * scale**2
+
+    def with_landmarks(self, calibration: Calibration | None) -> "ErrorReport":
+        """This report of the images alone, with what the landmarks add to it."""
+        if calibration is None:
+            return self
+        offsets, covariances = calibration.surprises.at(self.points)
+        grade = self.grade
+        if calibration.objection and grade != "unreliable":
+            grade = "unreliable" if calibration.overrules else "weak"
+        return replace(
+            self,
+            offsets=self.offsets + offsets,
+            covariances=self.covariances + covariances,
+            grade=grade,
+            reason=f"{calibration.objection} {self.reason}".strip(),
+            calibration=calibration,
+        )
+
     def verdicts(self, tolerance: float = TOLERANCE, level: float = LEVEL) -> np.ndarray:
         """Per point: "pass" if the whole region is within `tolerance` mm of the point, "fail" if
         none of it is, "doubtful" in between, and "unknown" without a region."""
-        if not 0 < tolerance < np.inf:
-            raise InputError(f"The tolerance must be a distance above zero, not {tolerance}.")
-        least = self._reach(level, farthest=False)
+        require_tolerance(tolerance)
+        least = self.least_errors(level)
         cases = [np.isnan(least), self.bounds(level) <= tolerance, least > tolerance]
         return np.select(cases, ["unknown", "pass", "fail"], "doubtful")
 
@@ -159,9 +185,11 @@ class ErrorReport:
                 f"The predicted error is {errors.mean():.2f} mm on average and "
                 f"{errors.max():.2f} mm at most."
             )
-        sentences += [f"Evidence: {self.grade}. {self.reason}", self.hint]
+        objection = self.calibration.objection if self.calibration else ""
+        reason = self.reason.removeprefix(objection).strip()
+        sentences += [f"Evidence: {self.grade}. {reason}", self.hint]
         if self.calibration is not None:
-            sentences.append(self.calibration.summary(level))
+            sentences = [objection, *sentences, self.calibration.tally(level)]
         return list(filter(None, sentences))
 
     @cached_property

@@ -1,82 +1,84 @@
-"""Three ways to make two images of any modalities comparable by correlation.
+"""Channels in which two images can be compared by correlation, whatever their modalities.
 
-Each descriptor turns an image into channels of about zero mean, shaped (channels, *shape).
+Each is normalised by the contrast around it, so that a faint vessel counts as much as a bone.
 """
 
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy import ndimage
 
 from ...progress import Tick
-from ..pair.lattice import gradients
+from ..pair import lattice
+from .scans import Scan
 
-NEIGHBOURHOOD = 13
-BINS = 24
-TINY = 1e-6
+Channels = list[np.ndarray]
 
-
-def soften(values: np.ndarray) -> np.ndarray:
-    """A (1, 2, 1) / 4 filter along every axis."""
-    for axis in range(values.ndim):
-        source = np.moveaxis(values, axis, 0)
-        result = source + source
-        result[1:] += source[:-1]
-        result[:-1] += source[1:]
-        result[0] += source[0]
-        result[-1] += source[-1]
-        values = np.moveaxis(result, 0, axis)
-    return values * np.float32(0.25**values.ndim)
+NOISE_SHARE = 0.3  # of the median contrast, below which detail fades instead of being normalised
+LEAST_CONTRAST = 1e-6  # squared, with intensities in 0..1
+BLANK = 1e-12
+HALF = np.float32(0.5)
 
 
-def detail(values: np.ndarray) -> np.ndarray:
-    return values - ndimage.uniform_filter(values, NEIGHBOURHOOD, mode="nearest")
+@dataclass(frozen=True)
+class Descriptor:
+    """Signed channels tell bright from dark. Unsigned ones only say how the edges lie."""
+
+    polarity: float = 1.0  # the signed channels' weight; below zero if the contrast is reversed
+    unsigned: bool = True
+
+    def of_template(self, scan: Scan, tick: Tick) -> Channels:
+        return self._describe(scan, np.sign(self.polarity), tick)
+
+    def of_target(self, scan: Scan, tick: Tick) -> Channels:
+        return self._describe(scan, 1.0, tick)
+
+    def _describe(self, scan: Scan, sign: float, tick: Tick) -> Channels:
+        d, channels = scan.values.ndim, []
+        slopes = lattice.gradients(scan.values)
+        tick()
+        energy = energy_of(slopes)
+        around = lattice.smooth(energy, 1.0, d)
+        scale = _normaliser(around, scan.known)
+        if self.polarity:
+            weight = np.float32(sign * np.sqrt(abs(self.polarity)))
+            tick()
+            root = weight * np.sqrt(scale)
+            channels += [slope * root for slope in slopes]
+            tick()
+            detail = scan.values - lattice.smooth(scan.values, 1.0, d)
+            tick()
+            contrast = lattice.smooth(detail * detail, 1.0, d)
+            channels.append(detail * weight * np.sqrt(_normaliser(contrast, scan.known)))
+        if self.unsigned:
+            root = np.sqrt(scale / (energy + HALF * around + np.float32(1e-12)))
+            for part in _traceless_products(slopes):
+                tick()
+                part *= root
+                # Thick slices give every edge the same lean, which says nothing about position.
+                channels.append((part - lattice.smooth(part, 4.0, d)) * scan.known)
+        return channels
 
 
-def edge_orientation(image: np.ndarray, tick: Tick) -> np.ndarray:
-    """The normalised structure tensor: where edges are and how they lie, whatever their sign."""
-    slopes = gradients(image)
-    tick()
+def energy_of(channels: Channels) -> np.ndarray:
+    total = channels[0] * channels[0]
+    for channel in channels[1:]:
+        total += channel * channel
+    return total
+
+
+def _normaliser(energy: np.ndarray, known: np.ndarray) -> np.ndarray:
+    sparse = (slice(None, None, 3),) * energy.ndim
+    # A blank margin says nothing about the noise.
+    seen = energy[sparse][known[sparse] & (energy[sparse] > BLANK)]
+    floor = NOISE_SHARE * np.median(seen) if seen.size else 0.0
+    return HALF * known / (energy + np.float32(floor + LEAST_CONTRAST))
+
+
+def _traceless_products(slopes: Channels) -> Channels:
+    """The structure tensor without its trace, in an orthonormal basis."""
     squares = [slope * slope for slope in slopes]
-    energy = sum(squares[1:], squares[0])
-    channels = [squares[0] - squares[1]]
-    if image.ndim == 3:
-        channels.append((squares[0] + squares[1] - 2 * squares[2]) * np.float32(3**-0.5))
-    channels += [2 * first * second for first, second in combinations(slopes, 2)]
-    tick()
-    scale = 1 / (soften(energy) + np.float32(0.3 * energy.mean() + TINY**2))
-    result = np.empty((len(channels) + 1, *image.shape), np.float32)
-    for target, channel in zip(result, channels, strict=False):
-        np.multiply(channel, scale, out=target)
-    tick()
-    result[-1] = detail(energy * scale)
-    return result
-
-
-def local_contrast(image: np.ndarray, tick: Tick) -> np.ndarray:
-    """Detail, evened out so that one strong edge does not outvote the texture beside it."""
-    values = detail(image)
-    tick()
-    energy = ndimage.uniform_filter(values * values, 5, mode="nearest")
-    return (values / np.sqrt(np.abs(energy) + np.float32(0.3 * energy.mean() + TINY**2)))[None]
-
-
-def shared_intensity(
-    first: np.ndarray, second: np.ndarray, valid: np.ndarray, tick: Tick
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each image beside what it predicts of the other through their joint histogram."""
-    stride = max(int(valid.sum()) // 100_000, 1)
-    seen = first[valid][::stride], second[valid][::stride]
-    channels = []
-    for image, own, other in ((first, *seen), (second, *seen[::-1])):
-        bins = np.rint(own * (BINS - 1)).astype(int)
-        counts = ndimage.gaussian_filter1d(np.bincount(bins, minlength=BINS).astype(float), 0.7)
-        sums = ndimage.gaussian_filter1d(np.bincount(bins, other, BINS).astype(float), 0.7)
-        filled = np.flatnonzero(counts > 0.5) if counts.max() > 0.5 else np.arange(BINS)
-        expected = sums[filled] / np.maximum(counts[filled], 0.5)
-        table = np.interp(np.linspace(0, BINS - 1, 1024), filled, expected).astype(np.float32)
-        predicted = table[(image * 1023).astype(np.int16)]
-        tick()
-        channels.append([detail(image), detail(predicted)])
-        tick()
-    return np.stack(channels[0]), np.stack(channels[1][::-1])
+    parts = [squares[0] - squares[1]]
+    if len(slopes) == 3:
+        parts.append((squares[0] + squares[1] - 2 * squares[2]) * np.float32(3**-0.5))
+    return parts + [2 * first * second for first, second in combinations(slopes, 2)]

@@ -1,137 +1,219 @@
-"""What the matchers found, as candidate centres and features that a model can weigh."""
+"""What the matches say at a point: candidate offsets, shapes of doubt, and their features."""
 
 from dataclasses import dataclass
-from functools import partial
-from itertools import combinations
 
 import numpy as np
 
-from ...progress import Progress, Tick, part, silent
+from ...progress import Progress, part
 from ..pair import lattice
 from ..pair.registered import RegisteredPair
-from .likeness import likeness, structure
-from .matchers import LEVELS, Measurement, Track, track_all
-from .smoothing import smooth_field
+from .correspondence import Correspondence, correspond
+from .fields import Field
+from .stages import Measurement
+from .starts import Start
 
-CANDIDATES = 6  # each matcher, all three fused, fused at half resolution, and no offset
-FUSED, FUSED_HALF = 3, 4
-PAIR_FEATURES = 36
-FEATURES = PAIR_FEATURES + 34
-EDGE_CORRELATION = 0  # which feature is the pair's mean correlation of edge orientations
-FIELD_STEP = 4
+CANDIDATES = ("forward", "backward", "half", "coarse", "regional", "pooled")
+SHAPES = (
+    "voxel",
+    "ball",
+    "peak",
+    "wide_peak",
+    "half_peak",
+    "coarse_rivals",
+    "half_rivals",
+    "full_rivals",
+    "variation",
+    "wide_variation",
+    "pooled",
+    "from_backward",
+    "from_first_backward",
+    "from_half",
+    "from_coarse",
+    "from_regional",
+    "from_pooled",
+    "regional_from_pooled",
+    "from_given",
+    "given_from_pooled",
+)
+PAIR_FEATURES = (
+    "likeness",
+    "pooled_similarity",
+    "typical_similarity",
+    "typical_half_similarity",
+    "typical_coarse_similarity",
+    "typical_regional_similarity",
+    "typical_regional_from_pooled",
+    "typical_from_backward",
+    "typical_from_first_backward",
+    "typical_from_half",
+    "typical_from_pooled",
+    "typical_from_given",
+    "typical_variation",
+    "typical_coarse_rivals",
+    "typical_pooled",
+    "voxel_size",
+    "voxel_elongation",
+)
+LOCAL_FEATURES = (
+    "similarity",
+    "wide_similarity",
+    "backward_similarity",
+    "half_similarity",
+    "coarse_similarity",
+    "structure",
+    "seen",
+    "backward_seen",
+    "disagreement_nearby",
+    "regional_similarity",
+    *SHAPES[2:-2],
+)
+FEATURES = PAIR_FEATURES + LOCAL_FEATURES
 NEGLIGIBLE = 0.05  # pixels; keeps logarithms of distances finite
+BLUNT = 0.003  # the sharpness of a peak that no longer says anything
+BODY_POINTS = 200
 
 
 @dataclass(frozen=True)
 class PointEvidence:
-    """The evidence at n points of one pair, in grid pixels."""
+    """At n points of one pair, in grid pixels."""
 
-    candidates: np.ndarray  # (n, CANDIDATES, d)
-    features: np.ndarray  # (n, FEATURES), the pair's own first
-    looseness: np.ndarray  # (n, d, d), of trace one: the directions that the images leave open
+    candidates: np.ndarray  # (n, CANDIDATES, d): offsets from the point to its anatomy
+    shapes: np.ndarray  # (n, SHAPES, d, d): covariances, each right up to a factor
+    features: np.ndarray  # (n, FEATURES)
 
 
 @dataclass(frozen=True)
+class PairEvidence:
+    """What the pair's grade rests on."""
+
+    start: Start
+    features: np.ndarray  # (PAIR_FEATURES,)
+    body: PointEvidence  # at points spread over the anatomy
+    spacing: float  # mm to a pixel
+    extent: float  # pixels across the fixed image
+
+
 class Evidence:
-    cell: int
-    candidates: np.ndarray  # (CANDIDATES - 1, d, *nodes) on the lattice of FIELD_STEP
-    local: np.ndarray  # (features, *cells)
-    precision: np.ndarray  # (d, d, *cells)
-    overall: np.ndarray  # (PAIR_FEATURES,)
-    disagreements: np.ndarray  # median distance between each two matchers, ascending
-
-    def at(self, pixels: np.ndarray) -> PointEvidence:
-        n, d = pixels.shape
-        fields = self.candidates.reshape(-1, *self.candidates.shape[2:])
-        candidates = np.zeros((n, CANDIDATES, d))
-        candidates[:, :-1] = lattice.sample(fields, FIELD_STEP, pixels).reshape(
-            n, CANDIDATES - 1, d
+    def __init__(self, pair: RegisteredPair, found: Correspondence) -> None:
+        self._found, self._affine, self._voxel = found, pair.affine, pair.voxel_covariance()
+        self._maps = _maps(found)
+        points = pair.body_points(BODY_POINTS, np.random.default_rng(0))
+        places = pair.grid.to_pixels(points), np.nan_to_num(pair.mapping(points))
+        local = self._local(*places)[2]
+        # Flat tissue fits no better when it is matched rightly, so it says little about the pair.
+        weights = local["structure"] * local["seen"] + 1e-6
+        deviations = np.log(np.linalg.eigvalsh(self._voxel)) / 2
+        self._overall = {
+            "likeness": found.likeness,
+            "pooled_similarity": found.pooled.similarity,
+            "voxel_size": deviations.mean(),
+            "voxel_elongation": np.ptp(deviations),
+        }
+        for name, values in local.items():
+            self._overall[f"typical_{name}"] = values @ weights / max(weights.sum(), 1e-6)
+        sides = np.linalg.norm(pair.fixed_box.matrix[:-1, :-1], axis=0) * pair.fixed_box.size
+        self.pair = PairEvidence(
+            found.start,
+            np.array([self._overall[name] for name in PAIR_FEATURES]),
+            self.at(*places),
+            pair.grid.spacing,
+            float(np.sort(sides)[-2] / pair.grid.spacing),
         )
-        gaps = _log(_gaps(np.moveaxis(candidates, 0, -1))).T
-        overall = np.broadcast_to(self.overall, (n, PAIR_FEATURES))
-        features = np.hstack([overall, lattice.sample(self.local, self.cell, pixels), gaps])
-        precision = self.precision.reshape(d * d, *self.precision.shape[2:])
-        precision = lattice.sample(precision, self.cell, pixels).reshape(n, d, d)
-        looseness = np.linalg.inv(unit_trace(precision) + 0.05 * np.eye(d))
-        return PointEvidence(candidates, features, unit_trace(looseness))
+
+    def at(self, pixels: np.ndarray, mapped: np.ndarray) -> PointEvidence:
+        """`mapped` is where the transform takes each pixel, in moving-space millimetres."""
+        candidates, shapes, local = self._local(pixels, mapped)
+        features = np.broadcast_arrays(*((self._overall | local)[name] for name in FEATURES))
+        return PointEvidence(
+            np.stack([candidates[name] for name in CANDIDATES], axis=1),
+            np.stack([shapes[name] for name in SHAPES], axis=1),
+            np.stack(features, axis=1),
+        )
+
+    def _local(self, pixels: np.ndarray, mapped: np.ndarray) -> tuple[dict[str, np.ndarray], ...]:
+        unwarped = self._affine.pixels(mapped)
+        (n, d), forward, backward = pixels.shape, self._found.forward, self._found.backward
+        cell, move = forward.last.field.cell, forward.last.field.at(unwarped)
+        pooled, pooled_covariance = self._found.pooled.at(pixels)
+        moves = {
+            "forward": move,
+            "backward": backward.last.field.back(unwarped, move),
+            "first_backward": backward.half.field.back(unwarped, move),
+            "half": forward.half.field.at(unwarped),
+            "coarse": forward.coarse.field.at(unwarped),
+        }
+        candidates = {name: unwarped - pixels + value for name, value in moves.items()}
+        regional = self._found.regional
+        candidates |= {"regional": regional.field.at(pixels), "pooled": pooled}
+        candidates["given"] = np.zeros((n, d))
+        sampled = lattice.sample_each(self._maps, cell, unwarped)
+        shapes = {name: sampled.pop(name) for name in SHAPES if name in sampled}
+        shapes |= {"pooled": pooled_covariance}
+        for name, candidate in candidates.items():
+            shapes[f"from_{name}"] = _outer(candidate - candidates["forward"])
+            shapes[f"{name}_from_pooled"] = _outer(candidate - pooled)
+        local = sampled | {name: _log_size(np.einsum("nii->n", s)) for name, s in shapes.items()}
+        here = {"regional_similarity": regional.similarity}
+        local |= lattice.sample_each(here, regional.field.cell, pixels)
+        there = {"backward_similarity": backward.last.similarity, "backward_seen": backward.seen}
+        local |= lattice.sample_each(there, cell, unwarped + move)
+        for name, matrix in (("voxel", self._voxel), ("ball", np.eye(d))):
+            shapes[name] = np.broadcast_to(matrix, (n, d, d))
+        return candidates, shapes, local
 
 
-def unit_trace(matrices: np.ndarray) -> np.ndarray:
-    return matrices / (np.einsum("nii->n", matrices)[:, None, None] + 1e-30)
+def gather_evidence(pair: RegisteredPair, progress: Progress) -> Evidence:
+    found = correspond(pair, part(progress, 0, 0.98))
+    progress(0.98, "Weighing the evidence")
+    return Evidence(pair, found)
 
 
-def gather_evidence(pair: RegisteredPair, progress: Progress = silent) -> Evidence:
-    tracks = track_all(pair, part(progress, 0, 0.95))
-    return _combine(tracks, pair, partial(progress, 0.95, "Combining the matches"))
+def _maps(found: Correspondence) -> dict[str, np.ndarray]:
+    """On the last stage's cells, in the unwarped moving image."""
+    track = found.forward
+    field, cells, d = track.last.field, track.seen.shape, track.seen.ndim
+
+    def on_cells(stage: Measurement, values: np.ndarray, width: float) -> np.ndarray:
+        return lattice.resize_linear(
+            lattice.smooth(values, width, d), stage.field.cell, field.cell, cells
+        )
+
+    def looseness(stage: Measurement, width: float) -> np.ndarray:
+        """Long in the directions that the peaks nearby leave open."""
+        sharpness = np.moveaxis(on_cells(stage, stage.sharpness, width), (0, 1), (-2, -1))
+        blunt = np.float32(BLUNT) * np.eye(d, dtype=np.float32)
+        return np.moveaxis(np.linalg.inv(sharpness + blunt) * np.float32(0.1), (-2, -1), (0, 1))
+
+    round_trip = field.then(found.backward.last.field).values
+    return {
+        "peak": looseness(track.last, 0.6),
+        "wide_peak": looseness(track.last, 1.8),
+        "half_peak": looseness(track.half, 1.5),
+        "coarse_rivals": on_cells(track.coarse, track.coarse.spread, 0.5),
+        "half_rivals": on_cells(track.half, track.half.spread, 0.5),
+        "full_rivals": on_cells(track.full, track.full.spread, 0.5),
+        "variation": _variation(field, 0.8),
+        "wide_variation": _variation(field, 2.2),
+        "similarity": lattice.smooth(track.last.similarity, 0.6, d),
+        "wide_similarity": lattice.smooth(track.last.similarity, 2.0, d),
+        "half_similarity": on_cells(track.half, track.half.similarity, 0.7),
+        "coarse_similarity": on_cells(track.coarse, track.coarse.similarity, 0.7),
+        "structure": lattice.smooth(track.structure, 0.6, d),
+        "seen": lattice.smooth(track.seen, 1.0, d),
+        "disagreement_nearby": lattice.smooth(_log_size(np.square(round_trip).sum(axis=0)), 1.2, d),
+    }
 
 
-def _combine(tracks: list[Track], pair: RegisteredPair, tick: Tick) -> Evidence:
-    shape = pair.grid.shape
-    d, cell = len(shape), LEVELS[len(shape)][-1].cell
-    fused = [_fuse([t.full for t in tracks], tick), _fuse([t.half for t in tracks], tick)]
-    measurements = [track.full for track in tracks] + fused
-    fields = np.stack([measurement.field.values for measurement in measurements])
-    gaps = _gaps(np.concatenate([fields, np.zeros_like(fields[:1])]))
-    weight = structure(pair, cell) + np.float32(1e-6)
-
-    def nearby(values: np.ndarray, width: float = 1.0) -> np.ndarray:
-        return lattice.blur(values, width, d) / lattice.blur(np.ones_like(weight), width, d)
-
-    def typical(values: np.ndarray, share: float = 0.5) -> float:
-        order = np.argsort(values, axis=None)
-        passed = np.cumsum(weight.ravel()[order])
-        return float(values.ravel()[order[np.searchsorted(passed, share * passed[-1])]])
-
-    local, overall = [], []
-    for measurement in measurements:
-        strength = np.einsum("ii...->...", measurement.precisions) + 1e-9
-        kept = np.einsum("ii...->...", measurement.field.precisions)
-        misfit = np.sqrt(measurement.field.misfit / strength)
-        local += [
-            np.log(nearby(kept, 0.8) + 1e-4),
-            nearby(measurement.correlations, 0.8),
-            nearby(_log(misfit) * (weight + 0.05)) / nearby(weight + 0.05),
-        ]
-        overall += [np.average(measurement.correlations, weights=weight), _log(typical(misfit))]
-    best, precision = fields[FUSED], measurements[FUSED].field.precisions
-    roughness = np.linalg.norm(best - nearby(best), axis=0)
-    strength = np.einsum("ii...->...", precision)
-    local += [np.log(nearby(strength, 2.5) + 1e-4), nearby(weight, 0.7), nearby(weight, 2.0)]
-    local += [_log(nearby(values, 1.5)) for values in (gaps[:3].mean(axis=0), *gaps[-3:-1])]
-    bending = measurements[FUSED].field.bending
-    local += [_log(nearby(roughness)), _log(nearby(bending, 1.5))]
-    local += [np.log(nearby(strength, 0.4) + 1e-4), nearby(measurements[FUSED].correlations, 2.5)]
-    disagreements = np.sort([typical(gap) for gap in gaps[:3]])
-    overall += [*_log(disagreements), *(_log(typical(gap)) for gap in gaps[3:])]
-    overall += [_log(typical(gaps[:3].min(axis=0), 0.85)), _log(typical(roughness))]
-    overall += [np.log(track.distinctness + 1) for track in tracks]
-    overall += [
-        typical(measurements[FUSED_HALF].correlations, 0.2),
-        np.log(min(weight.sum(), 150) + 1),
-    ]
-    overall += [track.coarse_correlation for track in tracks]
-    overall += [_log(typical(bending)), _log(typical(roughness, 0.9))]
-    overall += likeness(pair, fields[FUSED_HALF], cell, tick)
-    candidates = lattice.resize(fields, cell, FIELD_STEP, lattice.lattice_shape(shape, FIELD_STEP))
-    return Evidence(
-        cell, candidates, np.stack(local), nearby(precision), np.array(overall), disagreements
-    )
+def _variation(field: Field, width: float) -> np.ndarray:
+    """The covariance of the displacements nearby: long along a sliding surface."""
+    values, d = field.values.astype(float), len(field.values)
+    mean = lattice.smooth(values, width, d)
+    return lattice.smooth(values * values[:, None], width, d) - mean * mean[:, None]
 
 
-def _fuse(measurements: list[Measurement], tick: Tick) -> Measurement:
-    shifts = np.stack([measurement.shifts for measurement in measurements])
-    precisions = np.stack([measurement.precisions for measurement in measurements])
-    correlations = np.mean([measurement.correlations for measurement in measurements], axis=0)
-    field = smooth_field(shifts, precisions, tick)
-    return Measurement(field.values, precisions.sum(axis=0), correlations, field)
+def _outer(vectors: np.ndarray) -> np.ndarray:
+    return vectors[:, None] * vectors[..., None]
 
 
-def _gaps(candidates: np.ndarray) -> np.ndarray:
-    """Distances between the three matchers, then from the fused field to each other candidate."""
-    others = [(FUSED, other) for other in (0, 1, 2, FUSED_HALF, CANDIDATES - 1)]
-    pairs = [*combinations(range(3), 2), *others, (FUSED_HALF, CANDIDATES - 1)]
-    return np.stack([np.linalg.norm(candidates[a] - candidates[b], axis=0) for a, b in pairs])
-
-
-def _log(distance: np.ndarray | float) -> np.ndarray:
-    return np.log(distance + NEGLIGIBLE)
+def _log_size(squares: np.ndarray) -> np.ndarray:
+    return np.log(np.abs(squares) + NEGLIGIBLE**2) / 2

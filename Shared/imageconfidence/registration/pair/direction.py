@@ -33,7 +33,12 @@ def _shared_information(
     source: sitk.Image, target: sitk.Image, mapping: PointTransform, progress: Progress
 ) -> float:
     """Mutual information between the ranks of the source and of the mapped target."""
-    points = probes(Box.of(source), PROBES_PER_AXIS[len(long_axes(source))])
+    box, per_axis = Box.of(source), PROBES_PER_AXIS[len(long_axes(source))]
+    points = probes(box, per_axis)
+    seen = box.indices(points[Box.of(target).holds(mapping(points, progress))])
+    if len(seen):  # again over the overlap alone, which a small target makes small
+        low, high = seen.min(axis=0), seen.max(axis=0)
+        points = box.points(low + (box.indices(points) + 0.5) / box.size * (high - low))
     there, inside = nearest_voxels(target, mapping(points, progress))
     if inside.sum() < FEWEST_PROBES:
         return 0.0

@@ -18,7 +18,6 @@ from ..regions.status import (
 )
 from . import lattice
 from .registered import TRANSFORM_STEP, RegisteredPair
-from .transforms import solve_each
 
 
 class Geometry:
@@ -26,16 +25,9 @@ class Geometry:
         self._pair, self._grid = pair, pair.grid
         self._shape = pair.mapped.shape[1:]
         self._nodes = pair.grid.to_world(lattice.rows(lattice.nodes(self._shape, TRANSFORM_STEP)))
-        # (D, d, *nodes): moving-space millimetres per grid pixel.
-        axes = tuple(range(1, pair.mapped.ndim))
-        self._slopes = np.stack(np.gradient(pair.mapped, TRANSFORM_STEP, axis=axes), axis=1)
 
     def locate(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Fixed-space points as moving-space points, as grid pixels, and their status.
-
-        The moving image was resampled through a coarse copy of the transform. The pixels returned
-        are where that copy shows the same anatomy, so finer detail of the transform still counts.
-        """
+        """Fixed-space points as moving-space points, as grid pixels, and their status."""
         pair, grid = self._pair, self._grid
         mapped, pixels = pair.mapping(points), np.nan_to_num(grid.to_pixels(points))
         folded = np.linalg.det(np.nan_to_num(self._jacobians(points, mapped), nan=0)) <= 0
@@ -54,16 +46,10 @@ class Geometry:
             FOLDING: folded,
         }
         status = np.select(list(cases.values()), list(cases), OK).astype(object)
-        return mapped, pixels + self._correction(pixels, mapped), status
+        return mapped, pixels, status
 
     def _jacobians(self, points: np.ndarray, mapped: np.ndarray) -> np.ndarray:
         return self._pair.mapping.jacobians(points, mapped, 0.05 * self._grid.spacing)
-
-    def _correction(self, pixels: np.ndarray, mapped: np.ndarray) -> np.ndarray:
-        coarse = lattice.sample_cubic(self._pair.mapped, TRANSFORM_STEP, pixels)
-        slopes = lattice.sample(self._slopes.reshape(-1, *self._shape), TRANSFORM_STEP, pixels)
-        moves = solve_each(slopes.reshape(-1, *self._slopes.shape[:2]), mapped - coarse)
-        return np.clip(moves, -2 * TRANSFORM_STEP, 2 * TRANSFORM_STEP)
 
     def determinants(self, progress: Progress = silent) -> np.ndarray:
         """The Jacobian determinant on the transform's lattice; not above zero where it folds."""

@@ -39,12 +39,13 @@ class WorkingGrid:
         return np.all((pixels >= -1.5) & (pixels <= np.array(self.shape) + 0.5), axis=-1)
 
     def image(self, values: np.ndarray, step: int, thickness: float) -> sitk.Image:
-        """Values on a lattice over this grid, as an image in world space."""
+        """Values on a lattice over this grid, as an image in world space. Components come last."""
         columns, spacing = self.axes / self.spacing, [self.spacing * step] * self.dimension
         if len(self.origin) > self.dimension:
             columns = np.column_stack([columns, np.cross(*columns.T)])
-            values, spacing = values[..., None], [*spacing, thickness]
-        image = sitk.GetImageFromArray(np.ascontiguousarray(values.T), isVector=False)
+            values, spacing = np.expand_dims(values, 2), [*spacing, thickness]
+        ordered = np.ascontiguousarray(values.swapaxes(0, len(spacing) - 1))
+        image = sitk.GetImageFromArray(ordered, isVector=values.ndim > len(spacing))
         image.SetOrigin(self.to_world(np.full(self.dimension, (step - 1) / 2)).tolist())
         image.SetSpacing(spacing)
         image.SetDirection(columns.ravel().tolist())

@@ -4,11 +4,10 @@ Node i of a lattice with step s lies at the centre of pixels i*s to (i+1)*s - 1.
 channels first and their spatial axes last, in (x, y[, z]) order.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 POINTS_PER_BATCH = 2500
@@ -57,8 +56,23 @@ def _cubic_matrix(old: int, new: int, ratio: float) -> np.ndarray:
     return (weights @ extended).astype(np.float32)
 
 
-def blur(values: np.ndarray, sigma: float, dimension: int) -> np.ndarray:
-    """Gaussian-weighted sums, in which a node's own weight is one."""
+def resize_linear(
+    values: np.ndarray, step: int, new_step: int, new_shape: Sequence[int]
+) -> np.ndarray:
+    """As `resize`, but agreeing with `sample`."""
+    sizes = zip(values.shape[-len(new_shape) :], new_shape, strict=True)
+    matrices = [_linear_matrix(old, new, new_step / step) for old, new in sizes]
+    return along_axes(values.astype(np.float32), matrices)
+
+
+@lru_cache(maxsize=256)
+def _linear_matrix(old: int, new: int, ratio: float) -> np.ndarray:
+    positions = np.clip((np.arange(new) + 0.5) * ratio - 0.5, 0, old - 1)
+    return np.maximum(1 - np.abs(positions[:, None] - np.arange(old)), 0).astype(np.float32)
+
+
+def smooth(values: np.ndarray, sigma: float, dimension: int) -> np.ndarray:
+    """Gaussian-weighted means. Three matrix products are several times faster than a filter."""
     matrices = [_gaussian_matrix(size, sigma) for size in values.shape[-dimension:]]
     return along_axes(values, matrices)
 
@@ -66,7 +80,8 @@ def blur(values: np.ndarray, sigma: float, dimension: int) -> np.ndarray:
 @lru_cache(maxsize=256)
 def _gaussian_matrix(size: int, sigma: float) -> np.ndarray:
     distance = (np.arange(size)[:, None] - np.arange(size)) / sigma
-    return (np.exp(-0.5 * np.minimum(distance**2, 36)) * (distance**2 < 36)).astype(np.float32)
+    weights = np.exp(-0.5 * np.minimum(distance**2, 18)) * (distance**2 < 18)
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
 def pool(values: np.ndarray, step: int) -> np.ndarray:
@@ -87,18 +102,15 @@ def sample(values: np.ndarray, step: int, pixels: np.ndarray) -> np.ndarray:
     return np.stack(channels, axis=1)
 
 
-def sample_cubic(values: np.ndarray, step: int, pixels: np.ndarray) -> np.ndarray:
-    """As `sample`, but agreeing with `resize`."""
-    shape, d = np.array(values.shape[1:]), pixels.shape[1]
-    padded = np.pad(values, [(0, 0)] + [(3, 3)] * d, "reflect", reflect_type="odd")
-    where = np.clip((pixels + 0.5) / step - 0.5, -1.5, shape + 0.5) + 3
-    taps = np.floor(where).astype(int)[..., None] + np.arange(-1, 3)
-    weights = _catmull_rom(where[..., None] - taps)
-    starts = taps[..., 0].T
-    around = sliding_window_view(padded, (4,) * d, tuple(range(1, d + 1)))[(slice(None), *starts)]
-    for axis in reversed(range(d)):
-        around = np.einsum("cn...k,nk->cn...", around, weights[:, axis])
-    return around.T
+def sample_each(
+    maps: Mapping[str, np.ndarray], step: int, pixels: np.ndarray
+) -> dict[str, np.ndarray]:
+    """As `sample`, for arrays with any leading axes, which follow the points' axis."""
+    (n, d), sampled = pixels.shape, {}
+    for name, values in maps.items():
+        channels = values.reshape(-1, *values.shape[-d:])
+        sampled[name] = sample(channels, step, pixels).reshape(n, *values.shape[:-d])
+    return sampled
 
 
 def _catmull_rom(distance: np.ndarray) -> np.ndarray:

@@ -42,6 +42,11 @@ class PointTransform:
                 f"not {type(transform).__name__}."
             )
 
+    @property
+    def original(self) -> sitk.Transform | None:
+        """The transform, if it was given as SimpleITK's."""
+        return self._transform if isinstance(self._transform, sitk.Transform) else None
+
     def __call__(self, points: np.ndarray, progress: Progress = silent) -> np.ndarray:
         if self._matrix is not None:
             return apply_matrix(self._matrix, points)
@@ -108,7 +113,7 @@ class PointTransform:
                 break
             progress(step / NEWTON_STEPS, "Inverting the transform")
             jacobians = self.jacobians(points[rows], mapped[rows], 0.1 * scale)
-            moves = solve_each(jacobians, targets[rows] - mapped[rows])
+            moves = _solve_each(jacobians, targets[rows] - mapped[rows])
             trial = points[rows] + damping[rows, None] * moves
             landed = self(trial)
             trial_miss = np.linalg.norm(landed - targets[rows], axis=1)
@@ -121,7 +126,7 @@ class PointTransform:
         return points
 
 
-def solve_each(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+def _solve_each(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """Least-squares solutions that stay finite for singular or undefined matrices."""
     matrices = np.nan_to_num(matrices)
     transposed = matrices.swapaxes(1, 2)

@@ -10,6 +10,7 @@ from ...errors import InputError
 from ...images import LUMINANCE, Box, grey_values, is_colour
 from ...progress import Progress
 from .lattice import along_axes
+from .padding import outer_gaps, padding_value
 
 SLAB_VOXELS = 1_000_000
 WINDOW_SAMPLES = 1_000_000
@@ -18,8 +19,10 @@ POINTS_PER_CALL = 500_000
 
 def reduce_image(
     image: sitk.Image, positions: Sequence[np.ndarray], blur: float, name: str, progress: Progress
-) -> np.ndarray:
-    """Intensities scaled to 0..1 at the given indices of each axis, in (x, y[, z]) order.
+) -> tuple[np.ndarray, np.ndarray]:
+    """Intensities in 0..1 at the given indices of each axis, and where there are none.
+
+    Both are in (x, y[, z]) order. Padding and the larger patches of NaN are gaps.
 
     A tent filter of half-width `blur` mm, or one voxel, interpolates and prevents aliasing.
     """
@@ -32,15 +35,28 @@ def reduce_image(
         matrices.append((weights / weights.sum(axis=1, keepdims=True))[:, box[-1]].astype("f4"))
     voxels, colour = sitk.GetArrayViewFromImage(image)[tuple(box[::-1])], is_colour(image)
     low, high = _window(voxels, colour, name)
-    parts = []
+    padding = padding_value(sitk.GetArrayViewFromImage(image), colour)
+    parts, padded, missing = [], [], []
     for start, slab in slabs(voxels):
         progress(start / len(voxels), f"Reading the {name}")
+        if padding is not None:
+            same = (slab == padding).all(axis=-1) if colour else slab == padding
+            padded.append(along_axes(same.astype(np.float32), matrices[-2::-1]))
         slab = slab[..., :3] @ np.array(LUMINANCE) if colour else slab
-        slab = ((slab - low) / (high - low)).astype(np.float32)
-        parts.append(along_axes(np.clip(_filled(slab), 0, 1), matrices[-2::-1]))
-    stacked = np.concatenate(parts)
-    reduced = matrices[-1] @ stacked.reshape(len(stacked), -1)
-    return np.ascontiguousarray(reduced.reshape(-1, *stacked.shape[1:]).T)
+        slab, holes = _filled(((slab - low) / (high - low)).astype(np.float32))
+        parts.append(along_axes(np.clip(slab, 0, 1), matrices[-2::-1]))
+        empty = np.zeros_like(parts[-1])
+        missing.append(empty if holes is None else along_axes(holes, matrices[-2::-1]))
+
+    def joined(pieces: list[np.ndarray]) -> np.ndarray:
+        progress(1, f"Reading the {name}")
+        stacked = np.concatenate(pieces)
+        reduced = matrices[-1] @ stacked.reshape(len(stacked), -1)
+        return np.ascontiguousarray(reduced.reshape(-1, *stacked.shape[1:]).T)
+
+    values = joined(parts)
+    gaps = joined(missing) > 0.01 if any(map(np.any, missing)) else np.zeros(values.shape, bool)
+    return values, gaps | outer_gaps(joined(padded)) if padded else gaps
 
 
 def slabs(voxels: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
@@ -66,15 +82,16 @@ def _window(voxels: np.ndarray, colour: bool, name: str) -> tuple[np.float64, np
     raise InputError(f"The {name} is blank where the two images overlap.")
 
 
-def _filled(values: np.ndarray) -> np.ndarray:
-    """Lone gaps take their neighbours' mean; larger ones become background."""
+def _filled(values: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """Lone gaps take their neighbours' mean. Larger ones become background, and are marked 1."""
     known = np.isfinite(values)
     if known.all():
-        return values
+        return values, None
     values = np.where(known, np.clip(values, 0, 1), np.float32(0))
     share = ndimage.uniform_filter(known.astype(np.float32), 3)
     neighbours = ndimage.uniform_filter(values, 3) / np.maximum(share, 0.1)
-    return np.where(known | (share < 0.7), values, neighbours)
+    holes = ~known & (share < 0.7)
+    return np.where(known | holes, values, neighbours), holes.astype(np.float32)
 
 
 def interpolate(values: np.ndarray, indices: np.ndarray, progress: Progress) -> np.ndarray:

@@ -142,7 +142,7 @@ class PaperPredictor:
     def __init__(self, model: PaperModel, similarities: Similarities, pair: RegisteredPair) -> None:
         self._model, self._similarities, self._spacing = model, similarities, pair.grid.spacing
 
-    def predict(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def predict(self, pixels: np.ndarray, mapped: np.ndarray) -> tuple[np.ndarray, ...]:
         means, covariances = self._model.regions(self._similarities.at(pixels))
         return means / self._spacing, covariances / self._spacing**2, np.zeros(len(pixels), bool)
 

@@ -13,12 +13,17 @@ def require_level(level: float) -> None:
         raise InputError(f"The confidence level must be between 0 and 1, as in 0.95, not {level}.")
 
 
+def require_tolerance(tolerance: float) -> None:
+    if not 0 < tolerance < np.inf:
+        raise InputError(f"The tolerance must be a distance above zero, not {tolerance}.")
+
+
 def gaussian_radius(level: float | np.ndarray, dimension: int) -> np.ndarray:
     """The Mahalanobis radius that holds `level` of a Gaussian."""
     return np.sqrt(2 * special.gammaincinv(dimension / 2, level))
 
 
-def student_radius(level: float, dimension: int, freedom: int) -> float:
+def student_radius(level: float, dimension: int, freedom: float) -> float:
     """The same when the variance is an estimate with `freedom` degrees of freedom."""
     return float(np.sqrt(dimension * special.fdtri(dimension, freedom, level)))
 

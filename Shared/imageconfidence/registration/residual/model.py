@@ -1,116 +1,114 @@
 """The default predictor: centre each region on the measured misalignment, and size it."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import special
 
-from ...files.models import checked_array, checked_dimension
+from ...files.models import Content, checked_array, checked_dimension
 from ...progress import Progress
 from ..matching.evidence import (
-    CANDIDATES,
-    EDGE_CORRELATION,
-    FEATURES,
-    NEGLIGIBLE,
     PAIR_FEATURES,
     Evidence,
+    PairEvidence,
     PointEvidence,
     gather_evidence,
-    unit_trace,
 )
 from ..pair.registered import RegisteredPair
 from ..regions.ellipsoids import gaussian_radius
+from .failure import FailureNetwork
+from .grading import WIDEST_REGION, Grade, grade_of
+from .network import RegionNetwork
 
 LEVELS = np.array([0.05, 0.25, 0.5, 0.7, 0.8, 0.85, 0.9, 0.95, 0.975, 0.99, 0.998])
-STRONG_WITHIN = 1.2  # pixels between any two matchers
-FEATURE_LIMIT = 4.0  # deviations; nothing is extrapolated further from the training data
-WIDEST_REGION = 30.0  # pixels of 95% radius; the largest offset that the model was fitted on
-MOST_TOO_WIDE = 0.1  # of the anatomy, in a pair that still gets a percentage
-GRADING_POINTS = 400
+REGIMES = ("local", "pooled")
+LOCAL_FROM = 0.3  # the typical similarity from which single cells can be matched
+
+
+def regime_of(pair: PairEvidence) -> str:
+    """Whether the images share enough detail for local matches alone to measure the error."""
+    return "local" if _similarity(pair) > LOCAL_FROM else "pooled"
+
+
+def _similarity(pair: PairEvidence) -> float:
+    return pair.features[PAIR_FEATURES.index("typical_similarity")]
+
+
+class Allowance(NamedTuple):
+    """For what no simulation shows."""
+
+    factor: float = 1.0  # on every region's size
+    pixels: float = 0.0  # the deviation with which two real scans fix a point
+    unlike: float = 0.0  # more of that, in pixels, for images whose details are wholly unlike
+    millimetres: float = 0.0  # the same for a site's own landmarks
+
+    def added_to(self, covariances: np.ndarray, pair: PairEvidence) -> np.ndarray:
+        likeness = np.clip(pair.features[PAIR_FEATURES.index("likeness")], 0, 1)
+        # Between two modalities the details differ by nature, and the cells disagree on their sign.
+        shortfall = (1 - likeness) * np.sqrt(pair.start.agreement)
+        # The pooled network has learned from real scans of two modalities how unlike those are.
+        is_local = min(_similarity(pair) / LOCAL_FROM, 1) ** 2
+        unlike = self.unlike * shortfall**2 * is_local
+        variance = self.pixels**2 + unlike**2 + (self.millimetres / pair.spacing) ** 2
+        return self.factor**2 * covariances + variance * np.eye(covariances.shape[1])
 
 
 @dataclass(frozen=True)
 class ResidualModel:
-    """Linear models on standardised features; the last row of each is its intercept."""
-
     dimension: int
-    means: np.ndarray  # (FEATURES,)
-    deviations: np.ndarray
-    gates: np.ndarray  # (FEATURES + 1, CANDIDATES): log weight of each candidate centre
-    scale: np.ndarray  # (FEATURES + 2,): log size, with the candidates' spread first
-    failure: np.ndarray  # (PAIR_FEATURES + 1,): log odds that the pair cannot be measured
-    radii: np.ndarray  # (2, LEVELS): Mahalanobis radii for strong and for weak pairs
-    allowance: np.ndarray  # for real anatomy: a factor on the size, and voxels added in quadrature
+    networks: dict[str, RegionNetwork]  # for each of REGIMES
+    failure: FailureNetwork
+    radii: np.ndarray  # (LEVELS,): Mahalanobis radii
+    allowance: Allowance
     summary: str = ""
 
     method = "residual"
 
     def predictor(self, pair: RegisteredPair, progress: Progress) -> "ResidualPredictor":
-        return ResidualPredictor(self, gather_evidence(pair, progress), pair)
+        return ResidualPredictor(self, gather_evidence(pair, progress))
 
-    def design(self, features: np.ndarray) -> np.ndarray:
-        """Standardised features and a column of ones. The pair's features may come alone."""
-        count = features.shape[1]
-        scaled = (features - self.means[:count]) / self.deviations[:count]
-        scaled = np.clip(scaled, -FEATURE_LIMIT, FEATURE_LIMIT)
-        return np.column_stack([scaled, np.ones(len(scaled))])
+    def regions(self, evidence: PointEvidence, pair: PairEvidence) -> tuple[np.ndarray, ...]:
+        """Offsets and covariances in pixels, and whether a region is too wide to mean anything."""
+        offsets, covariances = self.networks[regime_of(pair)].regions(evidence)
+        covariances = self.allowance.added_to(covariances, pair)
+        size = np.linalg.det(covariances) ** (0.5 / self.dimension) * self.radius(0.95)
+        return offsets, covariances, ~(size <= WIDEST_REGION * pair.extent)
 
-    def centres(self, evidence: PointEvidence) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Offsets, region shapes of determinant one, and the design matrix of their size."""
-        design, d = self.design(evidence.features), self.dimension
-        weights = special.softmax(design @ self.gates, axis=1)
-        offsets = np.einsum("nc,nci->ni", weights, evidence.candidates)
-        apart = evidence.candidates - offsets[:, None]
-        spread = (apart * weights[..., None]).swapaxes(1, 2) @ apart + NEGLIGIBLE**2 * np.eye(d)
-        shapes = evidence.looseness + 0.7 * unit_trace(spread) + 0.6 * np.eye(d) / d
-        shapes /= np.linalg.det(shapes)[:, None, None] ** (1 / d)
-        return offsets, shapes, np.column_stack([np.log(np.einsum("nii->n", spread)) / 2, design])
+    def with_radii(self, radii: np.ndarray) -> Self:
+        """Rescaled so that a Gaussian with the reported covariance has the same 95% region."""
+        unit = np.interp(0.95, LEVELS, radii) / gaussian_radius(0.95, self.dimension)
+        factor, *lengths = self.allowance
+        return replace(
+            self,
+            networks={name: network.scaled(unit) for name, network in self.networks.items()},
+            radii=radii / unit,
+            allowance=Allowance(factor, *(float(length * unit) for length in lengths)),
+        )
 
-    def regions(self, evidence: PointEvidence, grain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Offsets and covariances in pixels. `grain` is the pair's graininess."""
-        offsets, shapes, design = self.centres(evidence)
-        factor, voxels = self.allowance
-        size = factor * np.exp(design @ self.scale)
-        # Matchers can agree and still be wrong, the more so the less alike the matched edges are.
-        unlikeness = np.sqrt(np.maximum(1 - evidence.features[:, EDGE_CORRELATION], 0.05) / 0.1)
-        floor = voxels**2 * unlikeness[:, None, None] * grain
-        return offsets, shapes * size[:, None, None] ** 2 + floor
+    def grade(self, pair: PairEvidence) -> Grade:
+        return grade_of(pair, self.failure.log_odds(pair) > 0, self.regions(pair.body, pair)[2])
 
-    def grade(self, body: PointEvidence, disagreements: np.ndarray, grain: np.ndarray) -> str:
-        """The pair's grade, from the evidence at points spread over its anatomy."""
-        grade = "strong" if disagreements[-1] <= STRONG_WITHIN else "weak"
-        if (
-            not len(body.features)
-            or self.design(body.features[:1, :PAIR_FEATURES])[0] @ self.failure > 0
-            or self.too_wide(self.regions(body, grain)[1], grade).mean() > MOST_TOO_WIDE
-        ):
-            return "unreliable"
-        return grade
-
-    def too_wide(self, covariances: np.ndarray, grade: str) -> np.ndarray:
-        size = np.linalg.det(covariances) ** (0.5 / self.dimension)
-        return size * self.radius(0.95, grade) > WIDEST_REGION
-
-    def radius(self, level: float, grade: str) -> float:
+    def radius(self, level: float) -> float:
         """Interpolates the fitted radii against a Gaussian's, and keeps their ratio outside."""
         known, wanted = (gaussian_radius(at, self.dimension) for at in (LEVELS, level))
         within = np.clip(wanted, known[0], known[-1])
-        return float(np.interp(within, known, self.radii[int(grade != "strong")]) * wanted / within)
+        return float(np.interp(within, known, self.radii) * wanted / within)
+
+    def to_json(self) -> Content:
+        return asdict(self) | {"levels": LEVELS.tolist(), "allowance": self.allowance._asdict()}
 
     @classmethod
-    def from_json(cls, content: dict) -> "ResidualModel":
-        radii = checked_array(content["radii"], (2, len(LEVELS)), positive=True)
-        if np.any(np.diff(radii) < 0):
+    def from_json(cls, content: Content) -> Self:
+        radii = checked_array(content["radii"], LEVELS.shape, positive=True)
+        allowance = checked_array([content["allowance"][name] for name in Allowance._fields], (4,))
+        if content["levels"] != LEVELS.tolist() or np.any(np.diff(radii) < 0) or allowance[0] <= 0:
             raise ValueError
         return cls(
             checked_dimension(content["dimension"]),
-            checked_array(content["means"], (FEATURES,)),
-            checked_array(content["deviations"], (FEATURES,), positive=True),
-            checked_array(content["gates"], (FEATURES + 1, CANDIDATES)),
-            checked_array(content["scale"], (FEATURES + 2,)),
-            checked_array(content["failure"], (PAIR_FEATURES + 1,)),
+            {name: RegionNetwork.from_json(content["networks"][name]) for name in REGIMES},
+            FailureNetwork.from_json(content["failure"]),
             radii,
-            checked_array(content["allowance"], (2,), positive=True),
+            Allowance(*allowance.tolist()),
             str(content["summary"]),
         )
 
@@ -118,23 +116,12 @@ class ResidualModel:
 class ResidualPredictor:
     """A model bound to one matched pair. It works in that pair's grid pixels."""
 
-    def __init__(self, model: ResidualModel, evidence: Evidence, pair: RegisteredPair) -> None:
-        self._model, self._evidence, self._grain = model, evidence, pair.graininess()
-        body = pair.grid.to_pixels(pair.body_points(GRADING_POINTS, np.random.default_rng(0)))
-        self.grade = model.grade(evidence.at(body), evidence.disagreements, self._grain)
-        closest, _, farthest = evidence.disagreements * pair.grid.spacing
-        self.reason = {
-            "strong": f"Three independent matchers typically agree within {farthest:.2g} mm.",
-            "weak": f"Three independent matchers typically differ by {closest:.2g} to "
-            f"{farthest:.2g} mm, so the regions are wider and less certain.",
-            "unreliable": "The images do not match well enough to measure the error: the "
-            "registration may have failed, the subjects may differ, or the images share too "
-            "little detail.",
-        }[self.grade]
+    def __init__(self, model: ResidualModel, evidence: Evidence) -> None:
+        self._model, self._evidence = model, evidence
+        self.grade, self.reason = model.grade(evidence.pair)
 
-    def predict(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        offsets, covariances = self._model.regions(self._evidence.at(pixels), self._grain)
-        return offsets, covariances, self._model.too_wide(covariances, self.grade)
+    def predict(self, pixels: np.ndarray, mapped: np.ndarray) -> tuple[np.ndarray, ...]:
+        return self._model.regions(self._evidence.at(pixels, mapped), self._evidence.pair)
 
     def radius(self, level: float) -> float:
-        return self._model.radius(level, self.grade)
+        return self._model.radius(level)

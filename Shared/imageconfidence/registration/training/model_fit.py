@@ -8,7 +8,7 @@ import numpy as np
 from ...errors import InputError
 from ...folds import folds_of
 from ...progress import Progress, silent
-from ..models import Model, shipped_model
+from ..models import Model, shipped_residual
 from ..paper import PaperModel, PaperSettings
 from ..paper.features import MEASURES
 from ..regions.ellipsoids import mahalanobis
@@ -55,7 +55,7 @@ def fit_model(
         if method == "paper":
             return paper_model(subset, paper or PaperSettings())
         examples = [o.example for o in subset if o.example]
-        start = _shipped_residual(subset[0])
+        start = shipped_residual(subset[0].errors.shape[1])
         return fit_regions(start, examples, np.array(groups)[chosen].tolist(), progress)
 
     scored = []
@@ -79,7 +79,7 @@ def fit_model(
         f"{np.median(radii[:, AT_95]):.2g} mm."
     )
     if simulated and isinstance(model, ResidualModel):
-        model = replace(model, allowance=_shipped_residual(used[0]).allowance)
+        model = replace(model, allowance=shipped_residual(model.dimension).allowance)
         summary += " In use, the allowance for real anatomy is added."
     return Training(replace(model, summary=summary), len(used), len(observations) - len(used), rows)
 
@@ -89,12 +89,12 @@ def score(model: Model, observation: Observation) -> tuple[np.ndarray, np.ndarra
     if isinstance(model, ResidualModel):
         example = observation.example
         assert example is not None
-        offsets, covariances = model.regions(example.evidence, example.grain)
-        offsets, covariances = offsets * example.spacing, covariances * example.spacing**2
-        radii = [model.radius(level, example.grade(model)) for level in REPORTED_LEVELS]
+        offsets, covariances, _ = model.regions(example.evidence, example.pair)
+        spacing = example.pair.spacing
+        offsets, covariances = offsets * spacing, covariances * spacing**2
     else:
         offsets, covariances = model.regions(_chosen_measures(observation, model.settings))
-        radii = [model.radius(level) for level in REPORTED_LEVELS]
+    radii = [model.radius(level) for level in REPORTED_LEVELS]
     distances = mahalanobis(observation.errors - offsets, covariances)
     sizes = np.linalg.det(covariances) ** (0.5 / model.dimension)
     return distances[:, None] / radii, sizes[:, None] * radii
@@ -110,12 +110,8 @@ def _chosen_measures(observation: Observation, settings: PaperSettings) -> np.nd
     return observation.similarities[:, [MEASURES.index(name) for name in settings.measures]]
 
 
-def _shipped_residual(observation: Observation) -> ResidualModel:
-    model = shipped_model("residual", observation.errors.shape[1])
-    assert isinstance(model, ResidualModel)
-    return model
-
-
 def _usable(observation: Observation) -> bool:
-    example = observation.example
-    return example is None or example.grade(_shipped_residual(observation)) != "unreliable"
+    if observation.example is None:
+        return True
+    shipped = shipped_residual(observation.errors.shape[1])
+    return shipped.grade(observation.example.pair).name != "unreliable"

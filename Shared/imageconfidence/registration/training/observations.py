@@ -6,13 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...progress import Progress, silent
-from ..matching.evidence import gather_evidence
+from ..matching.evidence import PairEvidence, PointEvidence, gather_evidence
 from ..pair.geometry import Geometry
 from ..pair.registered import RegisteredPair
 from ..pair.transforms import PointTransform, Transform
 from ..paper.features import MEASURES, Similarities
 from ..regions.status import OK
-from .residual_fit import Example
+
+
+@dataclass(frozen=True)
+class Example:
+    """One matched pair with true offsets at some points, in grid pixels."""
+
+    evidence: PointEvidence
+    offsets: np.ndarray
+    pair: PairEvidence
 
 
 @dataclass(frozen=True)
@@ -32,7 +40,7 @@ def observe(
     progress: Progress = silent,
 ) -> Observation | None:
     """The evidence at fixed-space points whose anatomy truly lies at `truth`; None without any."""
-    _, pixels, status = Geometry(pair).locate(points)
+    mapped, pixels, status = Geometry(pair).locate(points)
     usable = (status == OK) & np.isfinite(truth).all(axis=1)
     if not usable.any():
         return None
@@ -43,8 +51,7 @@ def observe(
         similarities = Similarities(pair, MEASURES, progress).at(pixels)
     if "residual" in methods:
         evidence = gather_evidence(pair, progress)
-        grain = pair.graininess()
-        example = Example(evidence.at(pixels), offsets, evidence.disagreements, grain, spacing)
+        example = Example(evidence.at(pixels, mapped[usable]), offsets, evidence.pair)
     return Observation(offsets * spacing, similarities, example)
 
 

@@ -1,0 +1,59 @@
+"""The user's transform with the measured error taken out."""
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage
+
+from ..errors import InputError
+from ..progress import Progress, part
+from .error_field import ErrorField
+from .matching.fields import Field
+from .pair import lattice
+from .pair.registered import RegisteredPair
+
+FADE = 8  # nodes around the measured box, over which the correction falls to nothing
+SAMPLED_NODES = 200_000
+MARGIN = 0.1  # of the fixed image, past which a function is sampled as well
+
+
+def corrected_transform(
+    pair: RegisteredPair, errors: ErrorField, progress: Progress
+) -> sitk.CompositeTransform:
+    """Anatomy shown at p belongs at p + offset, so the inverse of that goes first."""
+    grid, step, known = pair.grid, errors.step, errors.known()
+    if not known.any():
+        raise InputError("The error was not measured, so the transform cannot be corrected.")
+    offsets = errors.on_lattice(errors.report.offsets @ np.linalg.pinv(grid.axes).T)
+    nearest = ndimage.distance_transform_edt(~known, return_distances=False, return_indices=True)
+    padding = [(0, 0)] + [(FADE, FADE)] * grid.dimension
+    field = Field(np.pad(offsets[:, *nearest], padding, "linear_ramp"), step)
+    # On a finer lattice, as the inverse has its kinks in other places.
+    cell = max(step // 2, 1)
+    shape = [size * step // cell for size in field.values.shape[1:]]
+    parts = []
+    for done, pixels in lattice.batches(lattice.rows(lattice.nodes(shape, cell))):
+        progress(0.7 * done, "Correcting the transform")
+        parts.append(field.back(pixels, -field.at(pixels)) @ grid.axes.T)
+    undone = grid.image(np.concatenate(parts).reshape(*shape, -1), cell, pair.thickness)
+    undone.SetOrigin(undone.GetOrigin() - grid.axes.sum(axis=1) * FADE * step)
+    given = pair.mapping.original or _sampled(pair, part(progress, 0.7, 1))
+    corrected = sitk.CompositeTransform([given, sitk.DisplacementFieldTransform(undone)])
+    corrected.FlattenTransform()
+    return corrected
+
+
+def _sampled(pair: RegisteredPair, progress: Progress) -> sitk.Transform:
+    """A transform that was given as a function, as a displacement field over the fixed image."""
+    box, size = pair.fixed_box, np.array(pair.fixed_box.size)
+    spacing, is_long = np.linalg.norm(box.matrix[:-1, :-1], axis=0), size > 1
+    extent = size * spacing * (1 + 2 * MARGIN)
+    step = max((extent[is_long].prod() / SAMPLED_NODES) ** (1 / is_long.sum()), spacing.min())
+    counts = np.ceil(extent / step).astype(int) + 1
+    from_middle = (lattice.rows(np.indices(counts)) - (counts - 1) / 2) * step
+    points = box.points(from_middle / spacing + (size - 1) / 2)
+    moves = np.nan_to_num(pair.mapping(points, progress) - points).reshape(*counts, -1)
+    field = sitk.GetImageFromArray(moves.swapaxes(0, -2), isVector=True)
+    field.SetOrigin(points[0])
+    field.SetSpacing([step] * len(size))
+    field.SetDirection((box.matrix[:-1, :-1] / spacing).ravel())
+    return sitk.DisplacementFieldTransform(field)
