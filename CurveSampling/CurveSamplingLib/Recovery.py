@@ -29,7 +29,11 @@ def recover(
     plane = made["plane"] and tuple(map(np.array, made["plane"]))
     sampled = sample(replace(request, plane=plane, record=made), report)
     modes, contours = dict(made["modes"]), sampled.result.contours
-    if all(c < len(contours) and k < len(contours[c].clusters) for c, k in modes.items()):
+    placement = request.record["placement"]
+    hasMoved = not np.allclose(made.get("placement", placement), placement, atol=1e-3)
+    if not hasMoved and all(
+        c < len(contours) and k < len(contours[c].clusters) for c, k in modes.items()
+    ):
         displayData = prepareDisplay(sampled, report, modes)
         if _agrees(displayData, saved):
             return displayData
@@ -39,5 +43,6 @@ def recover(
 def _agrees(displayData: DisplayData, saved: dict[str, list[Any]]) -> bool:
     if any(displayData.table[title] != saved.get(title) for title in ("Structure", "Slice")):
         return False
-    estimate, low, high = np.transpose([row.area for row in displayData.result.slices])
-    return bool((abs(estimate - saved["Area (mm2)"]) <= AGREEMENT * (high - low) + 0.1).all())
+    areas = np.transpose([row.area for row in displayData.result.slices])
+    before = [saved[title] for title in ("Area (mm2)", "Area 5% (mm2)", "Area 95% (mm2)")]
+    return bool((abs(areas - before) <= AGREEMENT * (areas[2] - areas[1]) + 0.1).all())

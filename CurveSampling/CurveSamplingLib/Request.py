@@ -27,6 +27,7 @@ class Settings:
     scope: str = "outlined"  # the "current" slice, every "outlined" slice, or the "whole" structure
     model: str = "default"  # "default", "paper", or the path of a trained model
     roughness: float | None = None  # mm; None estimates it
+    source: str | None = None  # "sketch", "careful" or "automatic"; None infers it
     samples: int = SAMPLES
     seed: int = SEED
     level: float = 0.9  # the nested segments enclose probabilities of `level` and 1 - `level`
@@ -48,6 +49,7 @@ class Keywords(TypedDict, total=False):
     scope: str
     model: str
     roughness: float | None
+    source: str | None
     samples: int
     seed: int
     level: float
@@ -92,6 +94,7 @@ def readRequest(
     plane = viewPlane(view) if view else None
     record = {
         "volume": describe(volume),
+        "placement": voxels.placement.tolist(),
         "outlines": [describe(node) for node in outlines],
         "structures": [structure.name for structure in structures],
         "constraints": [describe(node) for node in constraints],

@@ -53,6 +53,7 @@ def sample(
         stretches=request.stretches,
         model=model,
         roughness=settings.roughness,
+        source=settings.source,
         axis=axis,
         whole=settings.scope == "whole",
         length_weight=settings.lengthWeight,

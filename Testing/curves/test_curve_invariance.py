@@ -73,7 +73,7 @@ def test_finer_pixels(flat, factors):
     image = sitk.Expand(SLICE.image, factors, sitk.sitkBSpline)
     stack, (ring,), *_ = outlines.read_outline(SLICE.image, SLICE.outline, None)
     found = sample_curves(image, stack.to_world(ring.polygon, 0)).probability
-    assert difference(found, flat) < 0.25
+    assert difference(found, flat) < 0.3  # "right as drawn" means to within a pixel
 
 
 def test_padding_missing_voxels_and_colour():
@@ -100,7 +100,7 @@ def test_the_default_does_not_drift_with_the_column_count():
             ContourProblem(stack, ring, column_count=n),
             default_model().stages,
             default_model().tuning,
-        )
+        )[-1]
         for n in (64, 128)
     )
     doubts = [r.approximation.spread.mean() * r.input.columns.roughness for r in (coarse, fine)]

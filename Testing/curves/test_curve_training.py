@@ -75,7 +75,7 @@ def test_models_survive_their_files(model, tmp_path):
         (lambda d: d.update(format_version=99), "newer"),
         (lambda d: d.update(kind="registration"), "not a curve"),
         (lambda d: d["model"]["stages"][0]["first"].pop(), "damaged"),
-        (lambda d: d["model"].update(widening=float("nan")), "damaged"),
+        (lambda d: d["model"].update(shared=[0.5, 0.5, 0.5, 0.5]), "damaged"),
         (lambda d: d["model"].update(stages=[]), "damaged"),
         (lambda d: d["model"]["features"].__setitem__(0, "unheard_of"), "damaged"),
         (lambda d: d["model"]["tuning"].update(usual_roughness=0), "damaged"),

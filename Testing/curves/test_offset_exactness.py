@@ -2,16 +2,23 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+import SimpleITK as sitk
+from scipy import special, stats
 
+from imageconfidence import sample_curves
+from imageconfidence.curves.geometry import polygons
 from imageconfidence.curves.inputs import outlines
 from imageconfidence.curves.inputs.problem import ContourProblem
 from imageconfidence.curves.learned import prior
 from imageconfidence.curves.learned.columns import OFFSETS, build_columns
 from imageconfidence.curves.learned.expectation_propagation import ExpectationPropagation, Sites
+from imageconfidence.curves.learned.extents import extents
+from imageconfidence.curves.learned.learned_sampler import read, sample_extents
+from imageconfidence.curves.learned.marginal_net import MarginalPass
 from imageconfidence.curves.learned.model import default_model
 from imageconfidence.curves.learned.offset_chains import OffsetChains, OffsetPosterior
 from imageconfidence.curves.learned.stages import run_stages
+from imageconfidence.curves.learned.surroundings import ExtentMap
 from imageconfidence.curves.phantoms import blob_slice
 
 COUNT = 12
@@ -68,7 +75,7 @@ def test_the_default_models_own_energy_is_sampled_exactly():
     rng, phantom = np.random.default_rng(1), blob_slice()
     stack, (ring,), *_ = outlines.read_outline(phantom.image, phantom.outline, None)
     problem = ContourProblem(stack, ring, [ring.polygon[:1]])
-    last_stage = run_stages(problem, default_model().stages, default_model().tuning)
+    *_, last_stage = run_stages(problem, default_model().stages, default_model().tuning)
     costs, pins = (
         last_stage.costs / 12,
         last_stage.input.pins,
@@ -97,3 +104,46 @@ def test_simulation_based_calibration_passes(covariance):
         ranks.append((summaries[:, 1:] < summaries[:, :1]).sum(axis=1))
     for rank in np.transpose(ranks):
         assert stats.chisquare(np.bincount(rank, minlength=8)).pvalue > 1e-4
+
+
+def test_the_whole_sampler_gives_each_extent_its_share_and_each_vertex_its_quantiles():
+    row, column = np.indices((60, 100))
+    head = ((column - 30) / 13) ** 2 + ((row - 30) / 7) ** 2 < 1
+    tail = (abs(row - 30) < 3.5) & (column > 30) & (column < 58)
+    noisy = (head | tail) + np.random.default_rng(0).normal(0, 0.15, head.shape)
+    images = map(sitk.GetImageFromArray, (noisy, head.astype(np.uint8)))
+    stack, (ring,), *_ = outlines.read_outline(*images, None)
+    problem, model, levels = (
+        ContourProblem(stack, ring),
+        default_model(),
+        special.ndtr([-1.28, 0, 1.28]),
+    )
+    around = ExtentMap(problem, model.extent_net)
+    wanted = extents(problem, model, around)
+    parts = sample_extents(problem, model, 4000, np.random.default_rng(0))
+    assert len(parts) == len(wanted) > 1
+    for part, (share, extent) in zip(parts, wanted, strict=True):
+        assert len(part.points) == pytest.approx(4000 * share, abs=1)
+        reading = read(extent, model, around)
+        quantiles = reading.points(
+            MarginalPass(model.marginal_net, reading.input).quantiles(levels)
+        )
+        outwards = quantiles[:, 2] - quantiles[:, 0]
+        below = polygons.dot(part.points[:, None] - quantiles.T, outwards) < 0
+        # The scores are normal only as far as expectation propagation is right.
+        assert below.mean(axis=(0, 2)) == pytest.approx(levels, abs=0.02 + len(below) ** -0.5)
+
+
+@pytest.mark.parametrize("samples", [100, 500])
+def test_the_effective_sample_size_agrees_with_the_scatter_between_seeds(samples):
+    phantom = blob_slice(2)
+    runs = [
+        sample_curves(
+            phantom.image, phantom.outline, samples=samples, seed=seed, roughness=2.0
+        ).contours[0]
+        for seed in range(20)
+    ]
+    scatter = np.var([run.points.mean(axis=0) for run in runs], axis=0, ddof=1)
+    actual = np.median(np.mean([run.points.var(axis=0) for run in runs], axis=0) / scatter)
+    reported = np.mean([run.convergence.effective_samples for run in runs])
+    assert 0.7 < reported / actual < 1.4

@@ -3,14 +3,16 @@
 import numpy as np
 import pytest
 
-from imageconfidence.curves.learned import network, prior
+from imageconfidence import load_curve_model
+from imageconfidence.curves.learned import marginal_net, network, prior
 from imageconfidence.curves.learned.columns import OFFSETS
 from imageconfidence.curves.learned.expectation_propagation import ExpectationPropagation, Sites
-from imageconfidence.curves.learned.model import default_model
 from imageconfidence.curves.learned.stages import StageInput, column_weight
 from imageconfidence.curves.phantoms import blob_slice
 from imageconfidence.curves.training import examples
 from imageconfidence.curves.training.stage_fit import TAIL_WEIGHT, StageLesson
+
+from ..examples import STORED
 
 ROUNDS = 40  # enough for the sites to settle
 
@@ -55,11 +57,15 @@ def test_it_is_exact_where_the_posterior_is_gaussian():
 @pytest.mark.parametrize("seed", range(4))
 def test_on_an_image_it_points_the_way_that_the_loss_rises(seed):
     """There it is an approximation. Adam needs its direction, and ignores its length."""
-    rng, phantom, model = np.random.default_rng(seed), blob_slice(seed), default_model()
+    rng, phantom, model = (
+        np.random.default_rng(seed),
+        blob_slice(seed),
+        load_curve_model(STORED / "curves-model.json"),
+    )
     (answer,), (rough,) = (
         examples.finished_slices(phantom.image, mask) for mask in (phantom.truth, phantom.outline)
     )
-    example = examples.example(answer, rough.boundary(), rng)
+    example = examples.example(answer, rough.boundary(), "sketch", rng)
     given, stage = StageInput(example.problem, model.tuning), model.stages[0]
     lesson = StageLesson(example, given)
     lesson.rounds = ROUNDS
@@ -86,3 +92,24 @@ def test_on_an_image_it_points_the_way_that_the_loss_rises(seed):
         claimed.append(sum(np.sum(gradient[name] * direction[name]) for name in values))
         found.append(slope(loss, values, direction))
     assert np.dot(claimed, found) / np.linalg.norm(claimed) / np.linalg.norm(found) > 0.95
+
+
+def test_the_marginal_nets_is_exact():
+    rng = np.random.default_rng(0)
+    given = marginal_net.MarginalInput(
+        rng.normal(size=(2, 20, 7)),
+        rng.normal(size=(2, 20, len(marginal_net.PROPOSALS))),
+        rng.uniform(0.5, 2, (2, 20, 3)),
+        np.array([[0.05, 0.2], [0.1, 0.3]]),
+    )
+    truth, counts = rng.normal(size=(2, 20, 1)) + np.array([-0.3, 0.3]), rng.random((2, 20))
+    start = marginal_net.initial_weights(7)
+    values = {name: value + rng.normal(0, 0.1, value.shape) for name, value in start.items()}
+
+    def loss(values):
+        return marginal_net.MarginalPass(values, given).loss(truth, counts)
+
+    for name, gradient in loss(values)[1].items():
+        direction = dict.fromkeys(values, 0) | {name: rng.normal(size=gradient.shape)}
+        found = slope(lambda at: loss(at)[0], values, direction, 1e-6)
+        assert np.sum(gradient * direction[name]) == pytest.approx(found, rel=1e-3), name

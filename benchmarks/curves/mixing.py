@@ -109,7 +109,7 @@ def on_prostate(task, budget: float) -> list[float]:
     ours = time.process_time() - start
     assert result.converged
     stack, (ring,), *_ = outlines.read_outline(*images, None)
-    last_stage = run_stages(
+    *_, last_stage = run_stages(
         ContourProblem(stack, ring), default_model().stages, default_model().tuning
     )
     posterior = OffsetPosterior(last_stage.prior, last_stage.costs, last_stage.input.pins)

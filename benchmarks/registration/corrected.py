@@ -9,8 +9,8 @@ import numpy as np
 import SimpleITK as sitk
 from convexAdam.convex_adam_MIND import convex_adam_pt
 
-from fitting.registration.cases import arguments, print_table
 from fitting.registration.real import RealPair, breathing_pairs, registered
+from fitting.runs import arguments, print_table
 from imageconfidence import PairMatch, match_pair
 from imageconfidence.registration.pair.transforms import PointTransform
 

@@ -10,11 +10,12 @@ import SimpleITK as sitk
 
 from benchmarks.registration.scores import COLUMNS, judged, scores
 from fitting.registration.allowance import for_real_anatomy
-from fitting.registration.cases import arguments, cached, generator, print_table
+from fitting.registration.cases import generator
 from fitting.registration.fit import free_pairs, simulated_model
 from fitting.registration.measured import MeasuredPair, measured_slices, measured_volumes
 from fitting.registration.motion import direction
 from fitting.registration.real import breathing_pairs, other_pairs, read
+from fitting.runs import arguments, cached, print_table
 from imageconfidence.registration.models import shipped_residual
 from imageconfidence.registration.pair.resampling import prepare_pair
 from imageconfidence.registration.residual.model import ResidualModel

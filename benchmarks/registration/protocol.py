@@ -6,16 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from fitting.registration.cases import (
-    SETTINGS,
-    arguments,
-    cached,
-    generator,
-    observe_registered,
-    print_table,
-    succeeded,
-)
+from fitting.registration.cases import SETTINGS, generator, observe_registered, succeeded
 from fitting.registration.sources import aligned_slices
+from fitting.runs import arguments, cached, print_table
 from imageconfidence.registration.landmarks import conformal_radius
 from imageconfidence.registration.models import Model, shipped_model
 from imageconfidence.registration.paper import PaperSettings

@@ -8,9 +8,9 @@ from collections import defaultdict
 import numpy as np
 
 from benchmarks.registration.scores import COLUMNS, judged, percent, scores
-from fitting.registration.cases import arguments, print_table
 from fitting.registration.corpus import corpus
 from fitting.registration.fit import left_out_models
+from fitting.runs import arguments, print_table
 
 
 def main() -> None:

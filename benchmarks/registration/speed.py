@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from fitting.registration.cases import arguments, print_table
 from fitting.registration.real import other_pairs, registered, run_elastix
+from fitting.runs import arguments, print_table
 from imageconfidence import Cancelled, match_pair
 
 USUAL, LARGE = (256, 256, 130), (512, 512, 300)

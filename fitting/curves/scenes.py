@@ -124,3 +124,18 @@ def inserted_scene(background: np.ndarray, centre: np.ndarray, rng) -> tuple[sit
     shown = np.maximum(distance < 0, _twin(distance, radius, rng))
     inside = ndimage.gaussian_filter(shown, blur) * min(1, rng.uniform(0, 1.5))
     return _as_read(pixels + inside * (lesion - pixels), distance, 0.3 + blur / 2, rng)
+
+
+def walled_scene(rng: np.random.Generator) -> tuple[sitk.Image, np.ndarray, np.ndarray, float]:
+    """A hollow organ: its image, the masks of the whole and of the cavity, and the wall's width."""
+    radius = rng.uniform(12, 45)
+    distance = raster.signed_distance(largest_piece(_blob(radius, rng)), (1, 1))
+    wall = np.exp(rng.uniform(np.log(2), np.log(radius / 3)))
+    uneven = np.exp(rng.uniform(0, 0.3) * smooth_noise(distance.shape, radius / 2, rng))
+    rim, hole = distance < 0, largest_piece(distance < -wall * uneven)
+    pixels = np.where(hole, rng.choice([0, rng.normal(0.5, 1.5)]), 1.0 * rim)
+    if rng.random() < 0.6:
+        pixels += ~rim * rng.normal(0, 0.7) * (smooth_noise(rim.shape, radius / 3, rng) > 0.3)
+    pixels = ndimage.gaussian_filter(pixels, rng.uniform(0, 1.5))
+    pixels += rng.uniform(0, 0.55) ** 2 * rng.standard_normal(rim.shape)
+    return sitk.GetImageFromArray(pixels.astype(np.float32) * rng.choice([-1, 1])), rim, hole, wall

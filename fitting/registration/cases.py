@@ -1,11 +1,7 @@
-"""Simulated registrations with known truth, and what the benchmarks share to run them."""
+"""Simulated registrations with known truth."""
 
-import argparse
-import pickle
 import zlib
-from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
-from typing import TypeVar
+from collections.abc import Sequence
 
 import numpy as np
 import SimpleITK as sitk
@@ -13,13 +9,10 @@ from scipy import ndimage
 
 from fitting.registration.sources import LIMBS
 from imageconfidence.images import image_like
-from imageconfidence.parallel import run_each
 from imageconfidence.registration.pair.resampling import prepare_pair
 from imageconfidence.registration.registrars import register_rigid
 from imageconfidence.registration.simulation import Protocol, misalign
 from imageconfidence.registration.training.observations import Observation, observe_simulated
-
-Outcome = TypeVar("Outcome")
 
 # Floating / reference, as in the paper: (subject, reference modality, floating modality).
 # The brain templates are averages with little texture, so real scans are used where there are any.
@@ -66,27 +59,3 @@ def random_mask(image: sitk.Image, rng: np.random.Generator) -> sitk.Image:
         values *= rng.choice([-1, 1])
         inside &= values > np.percentile(values[inside], 25)
     return image_like(inside.astype(np.uint8), image)
-
-
-def arguments(description: str | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="the folder of public images")
-    parser.add_argument("cache", type=Path, help="keeps slow results; empty it after a code change")
-    parser.add_argument("--workers", type=int, default=1)
-    return parser.parse_args()
-
-
-def cached(
-    options: argparse.Namespace, name: str, work: Callable[..., Outcome], jobs: Iterable
-) -> list[Outcome]:
-    path = options.cache / f"{name.replace('/', '-').replace(' ', '_')}.pickle"
-    if not path.exists():
-        options.cache.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(pickle.dumps(list(run_each(work, jobs, options.workers))))
-    return pickle.loads(path.read_bytes())
-
-
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(map(str, row)) + " |", flush=True)
-    print()

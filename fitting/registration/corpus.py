@@ -13,10 +13,11 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from fitting.registration.cases import cached, generator, random_mask
+from fitting.registration.cases import generator, random_mask
 from fitting.registration.motion import between, deformable_registration, deformation, rigid
 from fitting.registration.scanners import Scanner, recoloured, with_changes, with_uptake
 from fitting.registration.sources import ABDOMENS, LIMBS, PICTURES, PROSTATES, patches
+from fitting.runs import cached
 from imageconfidence.errors import InputError
 from imageconfidence.registration.matching.fields import Field
 from imageconfidence.registration.pair.resampling import prepare_pair

@@ -11,11 +11,12 @@ import numpy as np
 from sklearn.neural_network import MLPClassifier
 
 from fitting.registration.allowance import for_real_anatomy, with_tails
-from fitting.registration.cases import arguments, cached, generator, observe_registered, succeeded
+from fitting.registration.cases import generator, observe_registered, succeeded
 from fitting.registration.corpus import SimulatedPair, corpus
 from fitting.registration.measured import measured_slices, measured_volumes
 from fitting.registration.real import RealPair, breathing_pairs, other_pairs
 from fitting.registration.sources import LIMBS, PROSTATES, aligned_slices, aligned_volumes
+from fitting.runs import arguments, cached
 from imageconfidence.folds import folds_of
 from imageconfidence.registration.matching.evidence import CANDIDATES, FEATURES
 from imageconfidence.registration.models import save_model, shipped_path

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from fitting.registration.cases import cached
 from fitting.registration.real import REGISTRATIONS, RealPair, registered, slices_of
+from fitting.runs import cached
 from imageconfidence.registration.training.observations import Example
 from imageconfidence.registration.training.train import LandmarkPair, observe_landmarks
 

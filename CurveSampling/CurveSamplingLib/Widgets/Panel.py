@@ -145,7 +145,7 @@ class CurveSamplingPanel(Panel):
         )
         hideFill(given.outline if isOverlaid else None)
         ui.viewSelector.enabled = self.inputs.isSegmented or given.scope is Scope.current
-        ui.roughnessBox.enabled = given.model is not Model.paper
+        ui.roughnessBox.enabled = ui.sourceBox.enabled = given.model is not Model.paper
         ui.lengthWeightBox.enabled = given.model is not Model.default
         ui.modelPathEdit.enabled = given.model is Model.trained
         self.hideOutputs(ui.volumeSelector, ui.outlineSelector, ui.targetSelector)

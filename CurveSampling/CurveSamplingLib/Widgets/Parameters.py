@@ -31,6 +31,17 @@ class Model(enum.Enum):
         return (_("Default"), _("Paper (independent pixels)"), _("Trained"))[self.value - 1]
 
 
+class Source(enum.Enum):
+    unknown = enum.auto()
+    sketch = enum.auto()
+    careful = enum.auto()
+    automatic = enum.auto()
+
+    def label(self) -> str:
+        names = _("Infer from the image"), _("A sketch"), _("Careful work"), _("An automatic tool")
+        return names[self.value - 1]
+
+
 class Shown(enum.Enum):
     bands = enum.auto()
     probability = enum.auto()
@@ -52,6 +63,7 @@ class Parameters:
     scope: Scope = Scope.outlined
     view: slicer.vtkMRMLSliceNode
     roughness: Annotated[float, WithinRange(0, 100)] = 0.0  # 0 is automatic
+    source: Source = Source.unknown
     live: bool = True
     shown: Shown = Shown.bands
     showSamples: bool = False
@@ -69,6 +81,7 @@ class Parameters:
             scope=self.scope.name,
             model=str(self.modelPath.absolute()) if isTrained else self.model.name,
             roughness=self.roughness or None,
+            source=None if self.source is Source.unknown else self.source.name,
             samples=self.samples,
             seed=self.seed,
             level=self.percent / 100,

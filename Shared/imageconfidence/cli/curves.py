@@ -12,6 +12,7 @@ import SimpleITK as sitk
 
 from .. import limits
 from ..curves.defaults import NAMED_MODELS, SAMPLES, SUGGESTED_PINS
+from ..curves.inputs.sources import SOURCES
 from ..errors import InputError
 from ..files.points import POINT_SUFFIXES, Markup, read_markups, read_points, write_markups
 from ..files.points.markup import CLOSED_CURVE, OPEN_CURVE
@@ -67,6 +68,7 @@ def compute(settings: Namespace, progress: Progress) -> Outcome:
         stretches=[stretch.line() for stretch in stretches],
         model=model,
         roughness=settings.roughness,
+        source=settings.source,
         axis=None if settings.axis is None else int(settings.axis),
         whole=settings.whole,
         progress=progress,
@@ -178,6 +180,7 @@ JOB = Job(
         Option("stretches", "open curves that the boundary follows"),
         SPACE,
         Option("roughness", "how far off the outline is, in mm (default: estimated)", amount),
+        Option("source", "where the outline came from (default: inferred)", choices=SOURCES),
         Option("model", "default, paper, or a trained model's file", model_name, "default"),
         AXIS,
         Option("samples", "per contour", positive_count, SAMPLES),

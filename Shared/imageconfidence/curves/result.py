@@ -81,17 +81,18 @@ class CurveResult:
         return self._image(inside.astype(np.uint8), cropped)
 
     def accepted(self, cropped: bool = False) -> sitk.Image:
-        """A label image of the likeliest structure, where one is more likely than not."""
+        """A label image of the likeliest structure, where any is more likely than none."""
         return self._image(self._accepted, cropped)
 
     @cached_property
     def _accepted(self) -> np.ndarray:
         labels = np.zeros((self._depth, *self._window.shape), np.min_scalar_type(self.labels[-1]))
-        best = np.full(labels.shape, np.nextafter(np.float32(0.5), np.float32(0)))
+        best = np.zeros(labels.shape, np.float32)
         for (label, index), (window, share) in self._shares.items():
             box = (index - self._first, *window.within(self._window))
             labels[box][share > best[box]] = label
             best[box] = np.maximum(best[box], share)
+        labels[(self._block(None) if self.exclusive else best) < 0.5] = 0
         return labels
 
     def segment(self, label: int, cropped: bool = False) -> sitk.Image:
@@ -194,7 +195,7 @@ class CurveResult:
 
     @cached_property
     def _shares(self) -> dict[tuple[int, int], tuple[Window, np.ndarray]]:
-        """Each structure's probability on each slice. Its contours there are independent."""
+        """Each structure's probability on each slice."""
         shares = {}
         for key, group in self._groups.items():
             window = self._around(group)
@@ -202,9 +203,8 @@ class CurveResult:
             for contour in group:
                 own = self._around([contour])
                 inside = raster.inside_share(own.to_pixels(contour.points), own.shape)
-                part = share[own.within(window)]
-                part += inside * (-part if contour.is_hole else 1 - part)
-            shares[key] = window, share * np.float32(group[0].ring.presence)
+                share[own.within(window)] += -inside if contour.is_hole else inside
+            shares[key] = window, share.clip(0, 1) * np.float32(group[0].ring.presence)
         return shares
 
     def _around(self, contours: Sequence[SampledContour]) -> Window:
@@ -229,7 +229,7 @@ class CurveResult:
         for (value, index), (window, share) in self._shares.items():
             if value in chosen:
                 part = block[index - self._first][window.within(self._window)]
-                part += share * (1 - part)
+                part += np.minimum(share, 1 - part) if self.exclusive else share * (1 - part)
         return block
 
     def _image(self, block: np.ndarray, cropped: bool) -> sitk.Image:

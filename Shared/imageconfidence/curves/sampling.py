@@ -16,16 +16,18 @@ from ..images import is_colour, require_image
 from ..progress import Progress, part, silent
 from . import planes
 from .defaults import NAMED_MODELS, SAMPLES, SEED
-from .inputs import constraints, outlines
+from .inputs import constraints, information, outlines
 from .inputs.outlines import Outline, Polygons
 from .inputs.problem import ContourProblem
 from .inputs.rings import Ring
+from .inputs.sources import SOURCES
 from .inputs.stack import Stack
 from .learned.learned_sampler import sample_learned
 from .learned.model import CurveModel, default_model
 from .paper import paper_sampler
 from .paper.histograms import HistogramModel
 from .result import CurveResult
+from .samples.borders import with_shared_borders
 from .samples.contour import SampledContour
 from .whole import complete
 
@@ -43,6 +45,7 @@ def sample_curves(
     stretches: Polygons = (),
     model: str | CurveModel | HistogramModel = "default",
     roughness: float | None = None,
+    source: str | None = None,
     axis: int | None = None,
     whole: bool = False,
     length_weight: float | None = None,
@@ -62,6 +65,7 @@ def sample_curves(
         stretches: Open polylines, each shaped (n, d), that every sample follows.
         model: "default", "paper" or a trained model.
         roughness: The outline's root mean square error in mm. None estimates it.
+        source: Where the outline came from: "sketch", "careful" or "automatic". None infers it.
         axis: The index axis that slices are stacked along. None follows the outline.
         whole: Also sample the slices between and beyond the outlined ones.
         length_weight: The paper's alpha, per mm of curve. None is one per pixel.
@@ -71,6 +75,10 @@ def sample_curves(
     """
     require_image(image)
     _check_settings(samples, seed, roughness, length_weight)
+    if source not in (None, *SOURCES):
+        raise InputError(
+            f"The outline's source must be one of {', '.join(SOURCES)}, not {source!r}."
+        )
     chosen = _choose_model(model)
     d = image.GetDimension()
     paths = [pin[None] for pin in outlines.checked_points(pins, d, "pins")]
@@ -88,8 +96,11 @@ def sample_curves(
     placed = constraints.place(stack, paths)
 
     def pose(rings: Sequence[Ring]) -> list[ContourProblem]:
-        return _problems(stack, rings, placed, roughness)
+        return _problems(stack, rings, placed, roughness, source)
 
+    seen = {ring.index for ring in rings if not information.shows_nothing(stack, ring)}
+    if blank := sorted({ring.index for ring in rings} - seen):
+        notes.append(information.NOTE.format(", ".join(map(str, blank))))
     problems = pose(rings)
     if whole:
         learned = chosen if isinstance(chosen, CurveModel) else None
@@ -122,6 +133,9 @@ def sample_curves(
                 problem, costs, length_weight, samples, rng, report, show, _earlier(start, ring)
             )
         contours.append(contour)
+    if isinstance(chosen, CurveModel):
+        slices = groupby(sorted(contours, key=lambda c: c.index), lambda c: c.index)
+        contours = [contour for _, here in slices for contour in with_shared_borders(list(here))]
     return result()
 
 
@@ -152,6 +166,7 @@ def _problems(
     rings: Sequence[Ring],
     placed: Sequence[tuple[int, np.ndarray]],
     roughness: float | None,
+    source: str | None,
 ) -> list[ContourProblem]:
     problems = []
     for index, group in groupby(sorted(rings, key=lambda ring: ring.index), lambda r: r.index):
@@ -160,9 +175,11 @@ def _problems(
         pinned = {ring.label for ring, paths in zip(here, assigned, strict=True) if paths}
         for ring, paths in zip(here, assigned, strict=True):
             sure = replace(ring, presence=1.0) if ring.label in pinned else ring
-            beside = [other.polygon for other in here if other is not ring and other.depth == 0]
+            beside = [other for other in here if other is not ring]
             stated = roughness if ring.outlined else None
-            problems.append(ContourProblem(stack, sure, paths, stated, beside=beside))
+            problems.append(
+                ContourProblem(stack, sure, paths, stated, beside=beside, source=source)
+            )
     return problems
 
 

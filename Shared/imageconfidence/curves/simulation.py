@@ -61,6 +61,38 @@ def roughen(
     return rough if rough.sum() > 0.25 * mask.sum() else mask
 
 
+def redrawn(mask: np.ndarray, pixels: float, rng: np.random.Generator) -> np.ndarray:
+    """As a careful second reader would draw it: every detail kept, and about `pixels` off."""
+    distance = ndimage.gaussian_filter(raster.signed_distance(mask, (1, 1)), rng.uniform(0, 1.5))
+    width = rng.uniform(1.5, 4) * max(pixels, 1)
+    error = smooth_noise(mask.shape, width, rng) + rng.normal(0, 0.6)
+    error *= np.exp(rng.uniform(0, 0.8) * smooth_noise(mask.shape, 3 * width, rng))
+    return largest_piece(distance < pixels * error)
+
+
+def resized(mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Too small or too large all round, as a seed or a generous margin is."""
+    distance = raster.signed_distance(mask, (1, 1))
+    return largest_piece(distance < distance.min() * rng.uniform(-0.35, 0.5))
+
+
+def with_a_mistake(mask: np.ndarray, pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """With a leak or a missed part: a patch of any shape, or of one grey, at the boundary."""
+    radius = polygons.equal_area_radius(mask.sum())
+    centre, size = rng.choice(raster.longest_boundary(mask)), radius * rng.uniform(0.2, 1)
+    rows, columns = np.indices(mask.shape)
+    turned = (columns + 1j * rows - centre) * np.exp(2j * np.pi * rng.random()) / size
+    stretch = rng.uniform(1, 2)
+    level = np.hypot(turned.real / stretch, turned.imag * stretch)
+    level += rng.uniform(0, 0.4) * smooth_noise(mask.shape, size / 3, rng)
+    leaks = rng.random() < 0.5
+    if rng.random() < 0.6 and (part := (level < 1) & (mask != leaks)).any():
+        grey = ndimage.gaussian_filter(pixels.astype(float), max(size / 10, 0.7))
+        unlike = abs(grey - np.median(grey[mask])) / (grey[level < 1.5].std() + 1e-30)
+        level += (unlike - np.median(unlike[part])) * (1 if leaks else -1)
+    return largest_piece(mask | (level < 1) if leaks else mask & (level > 1))
+
+
 def without_an_end(mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A long shape less a part at one end, as when a tool stops at a narrowing."""
     rows, columns = np.nonzero(mask)

@@ -10,9 +10,11 @@ from .inputs.interpolation import Shapes
 from .inputs.problem import ContourProblem
 from .inputs.rings import Ring
 from .inputs.stack import Stack
+from .learned.curve_map import CurveMap
 from .learned.extents import extents
+from .learned.learned_sampler import read
 from .learned.model import CurveModel
-from .learned.stages import run_stages
+from .learned.surroundings import ExtentMap
 
 Pose = Callable[[Sequence[Ring]], list[ContourProblem]]
 
@@ -43,7 +45,7 @@ def complete(
         indices, values = np.transpose(known)
         weights = 1 / (indices - ring.index) ** 2 * values**2
         least = model.tuning.inherited_roughness * float(np.average(values, weights=weights))
-        inferred.append(replace(problem, least_roughness=least))
+        inferred.append(replace(problem, least_roughness=least, source="sketch"))
     refined += _refine(inferred, model, part(progress, 0.4, 1))[0]
     shapes = {shape.label: shape for shape in _shapes(stack, refined)}
     return [
@@ -64,10 +66,11 @@ def _refine(
     rings, roughness = [], []
     for number, problem in enumerate(problems):
         progress(number / len(problems), "Joining the slices")
-        _, likeliest = extents(problem, model)[0]
-        refinement = run_stages(likeliest, model.stages, model.tuning)
-        rings.append(replace(problem.ring, polygon=refinement.mean_curve))
-        roughness.append(refinement.input.columns.roughness)
+        extent = ExtentMap(problem, model.extent_net)
+        reading = read(extents(problem, model, extent)[0][1], model, extent)
+        curve_map = CurveMap(reading, model.marginal_net, model.shared)
+        rings.append(replace(problem.ring, polygon=curve_map.splice.apply(curve_map.median)))
+        roughness.append(reading.last.input.columns.roughness)
     return rings, roughness
 
 

@@ -4,6 +4,8 @@ A point is a complex number, x + iy, in millimetres. The last axis runs over ver
 anticlockwise, so the outward normal is the tangent times -i.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import ndimage
 
@@ -69,9 +71,23 @@ def resample(polygon: np.ndarray, count: int) -> np.ndarray:
 
 def smooth(polygon: np.ndarray, width: float, count: int) -> np.ndarray:
     """Evenly spaced vertices after a Gaussian of `width` millimetres along the curve."""
-    fine = resample(polygon, 4 * count)
-    steps = width * len(fine) / length(fine)
-    return resample(ndimage.gaussian_filter1d(fine, steps, mode="wrap"), count)
+    return resample(blurred(polygon, width, 4 * count), count)
+
+
+def blurred(polygon: np.ndarray, width: float, count: int) -> np.ndarray:
+    """Where `count` evenly spaced points go under that Gaussian."""
+    even = resample(polygon, count)
+    return ndimage.gaussian_filter1d(even, width * count / length(even), mode="wrap")
+
+
+def clearance(
+    points: np.ndarray, directions: np.ndarray, walls: Sequence[np.ndarray]
+) -> np.ndarray:
+    """From each point to the walls' nearest vertex within 35 degrees of its direction."""
+    rays = np.concatenate(walls).astype(np.complex64) - points.astype(np.complex64)[:, None]
+    lengths = abs(rays)
+    ahead = dot(rays, directions.astype(np.complex64)[:, None]) > 0.82 * lengths
+    return lengths.min(axis=1, where=ahead, initial=np.inf)
 
 
 def nearest_on(polygon: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -93,6 +109,6 @@ def apart(first: np.ndarray, second: np.ndarray) -> float:
     return float(there + distance_to(second, resample(first, 100)).mean()) / 2
 
 
-def contains(polygon: np.ndarray, point: complex) -> bool:
-    relative = polygon - point
-    return bool(abs(np.angle(np.roll(relative, -1) * relative.conj()).sum()) > np.pi)
+def contains(polygon: np.ndarray, points: complex | np.ndarray) -> np.ndarray:
+    relative = polygon - np.expand_dims(points, -1)
+    return abs(np.angle(np.roll(relative, -1, axis=-1) * relative.conj()).sum(axis=-1)) > np.pi

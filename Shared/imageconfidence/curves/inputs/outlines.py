@@ -146,7 +146,7 @@ def _overlap(first: np.ndarray, second: np.ndarray) -> bool:
     """Partly, so that their common area would be counted twice. Touching is not overlapping."""
     for one, other in ((first, second), (second, first)):
         probes = polygons.resample(one, 64)
-        inside = np.array([polygons.contains(other, probe) for probe in probes])
+        inside = polygons.contains(other, probes)
         clear = polygons.distance_to(other, probes) > 1e-3 * polygons.length(one)
         if not clear.any() or ((inside & clear).any() and (~inside & clear).any()):
             return True

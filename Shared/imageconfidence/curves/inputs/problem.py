@@ -21,4 +21,5 @@ class ContourProblem:
     column_count: int | None = None
     least_roughness: float = 0.0
     neighbours: DistanceMap | None = None  # the shape that the slices on both sides suggest
-    beside: Sequence[np.ndarray] = ()  # the slice's other outlines, which this one cannot grow into
+    beside: Sequence[Ring] = ()  # the slice's other rings, of any structure
+    source: str | None = None  # one of SOURCES, if the user has said

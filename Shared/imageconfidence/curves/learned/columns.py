@@ -18,6 +18,7 @@ STRIP_OFFSETS = STEP * (np.arange(len(OFFSETS) + 2 * MARGIN) - MARGIN) - REACH
 CORE = slice(MARGIN, -MARGIN)
 FEWEST_COLUMNS = 64
 MOST_COLUMNS = 192
+_SMOOTHING = 0.4  # roughnesses, of the outline that they start from
 _STRIDE = 2  # steps taken at once along the flow
 
 
@@ -83,12 +84,34 @@ def along(table: np.ndarray, places: np.ndarray, per_row: bool = False) -> np.nd
 def build_columns(
     outline: np.ndarray, roughness: float, radius: float, count: int | None = None
 ) -> Columns:
-    """Follow a smooth field of the outline's normals, which dies away where they meet."""
+    base = _base(outline, roughness, count)
+    return Columns(_flow(base, roughness, radius, base), roughness, radius)
+
+
+def flow(outline: np.ndarray, roughness: float, radius: float, starts: np.ndarray) -> np.ndarray:
+    """Paths like the columns' strip, from points that are evenly spaced along the outline."""
+    return _flow(_base(outline, roughness), roughness, radius, starts)
+
+
+def column_numbers(outline: np.ndarray, columns: Columns, count: int) -> np.ndarray:
+    """The fractional column number of each of `count` evenly spaced points of their outline."""
+    smoothed = polygons.blurred(outline, _SMOOTHING * columns.roughness, 4 * columns.count)
+    arc = polygons.arc_positions(np.append(smoothed, smoothed[0]))
+    shares = np.interp(np.arange(count) / count, np.linspace(0, 1, len(arc)), arc / arc[-1])
+    return shares * columns.count
+
+
+def _base(outline: np.ndarray, roughness: float, count: int | None = None) -> np.ndarray:
     if count is None:
         wanted = round(float(polygons.length(outline)) / (1.2 * roughness))
         count = int(np.clip(wanted, FEWEST_COLUMNS, MOST_COLUMNS))
-    centre = outline.mean()
-    base = polygons.smooth(outline - centre, 0.4 * roughness, count) / roughness
+    return polygons.smooth(outline, _SMOOTHING * roughness, count)
+
+
+def _flow(base: np.ndarray, roughness: float, radius: float, starts: np.ndarray) -> np.ndarray:
+    """Follow a smooth field of the base's normals, which dies away where they meet."""
+    centre, count = base.mean(), len(starts)
+    base, starts = (base - centre) / roughness, (starts - centre) / roughness
     sides = polygons.edges(base)
     sources = np.concatenate([base, base + sides / 2])
     normals = np.concatenate([polygons.normals(base), -1j * polygons.unit(sides)])
@@ -104,15 +127,16 @@ def build_columns(
         return mean / (abs(mean) ** 4 + 0.03) ** 0.25
 
     strides = len(STRIP_OFFSETS) // 2 // _STRIDE
-    stride = STEP * _STRIDE * np.outer([-1, 1], _pace(base * roughness / radius)).ravel()
-    fronts = [np.tile(base, 2)]
+    pace = _pace(base * roughness / radius)
+    pace = np.interp(np.arange(count) * len(base) / count, range(len(base)), pace, period=len(base))
+    stride = STEP * _STRIDE * np.outer([-1, 1], pace).ravel()
+    fronts = [np.tile(starts, 2)]
     for _ in range(strides):
         fronts.append(fronts[-1] + stride * velocity(fronts[-1]))
     paths = np.array(fronts).T
     coarse = np.concatenate([paths[:count, :0:-1], paths[count:]], axis=1)
     places = np.arange(len(STRIP_OFFSETS)) / _STRIDE
-    strip = along(coarse, np.tile(places, (count, 1)), per_row=True)
-    return Columns(strip * roughness + centre, roughness, radius)
+    return along(coarse, np.tile(places, (count, 1)), per_row=True) * roughness + centre
 
 
 def _pace(base: np.ndarray) -> np.ndarray:

@@ -13,34 +13,35 @@ from scipy import ndimage, special
 from ..geometry import polygons, raster
 from ..inputs import constraints
 from ..inputs.problem import ContourProblem
-from . import unet
 from .model import CurveModel
 from .stages import run_stages
-from .surroundings import CELLS_PER_RADIUS, SHAPE, Surroundings
+from .surroundings import CELLS_PER_RADIUS, SHAPE, ExtentMap, Surroundings
 
-FLIPS = [np.s_[..., ::rows, ::columns, :] for rows in (1, -1) for columns in (1, -1)]
 _NEAR = 0.6  # radii: up to here, the columns of the outline itself do better
 REACHES = (0.85, 1.6, 2.6, np.inf)  # radii: the ranges of reach that are told apart
 _LEVELS = special.expit(np.linspace(-6, 4, 21))
 _LEAST_SHARE = 0.02
+_SPECK = 5.0  # pixels of radius
 
 
-def extents(problem: ContourProblem, model: CurveModel) -> list[tuple[float, ContourProblem]]:
+def extents(
+    problem: ContourProblem, model: CurveModel, around: ExtentMap
+) -> list[tuple[float, ContourProblem]]:
     """The outline and its likely continuations, with their probabilities, the likeliest first."""
     if problem.roughness or problem.ring.is_hole:
         return [(1.0, problem)]
-    around = Surroundings(problem.stack, problem.ring)
     inside = _inside(model, around, problem)
     # A pin can make likely what the image alone does not.
     least = _LEVELS[0] if problem.paths else _LEAST_SHARE
     found = []
     chances = [_chance_of(reach, inside, around, least) for reach in REACHES]
-    granted = model.caution.chance_of_missed_part if model.caution else float
-    for chance, further in pairwise(chances):
-        if chance > further:
+    odds = [evidence_of(chance, problem) @ model.extent_odds for chance in chances]
+    granted = np.where(chances, special.expit(odds), 0)
+    for (chance, further), share in zip(pairwise(chances), -np.diff(granted), strict=True):
+        if share > 0:
             polygon = _extended(around, inside, max((chance + further) / 2, 0.6 * chance))
-            found.append((granted(chance) - granted(further), polygon))
-    shares = np.array([1 - granted(chances[0]), *(share for share, _ in found)])
+            found.append((share, polygon))
+    shares = np.array([1 - granted[0], *(share for share, _ in found)])
     problems = [problem, *(_on(problem, polygon) for _, polygon in found)]
     if problem.paths and found:
         fits = np.array([_log_likelihood_of_pins(each, model) for each in problems])
@@ -49,22 +50,30 @@ def extents(problem: ContourProblem, model: CurveModel) -> list[tuple[float, Con
     return [(shares[k] / shares[kept].sum(), problems[k]) for k in kept]
 
 
+def evidence_of(chance: float, problem: ContourProblem) -> np.ndarray:
+    """The extent net is too sure on an anatomy that it has not seen, and around a speck."""
+    smallness = max(np.log(_SPECK * problem.stack.pixel / problem.ring.radius), 0)
+    return np.array([special.logit(max(chance, _LEVELS[0])), smallness, 1])
+
+
+def chance_of_missed_part(problem: ContourProblem, model: CurveModel) -> float:
+    """As the extent net has it, for the shortest reach."""
+    around = ExtentMap(problem, model.extent_net)
+    return _chance_of(REACHES[0], _inside(model, around, problem), around, _LEAST_SHARE)
+
+
 def _on(problem: ContourProblem, polygon: np.ndarray) -> ContourProblem:
-    return replace(problem, ring=replace(problem.ring, polygon=polygon))
+    return replace(problem, ring=replace(problem.ring, polygon=polygon), source="sketch")
 
 
-def _inside(model: CurveModel, around: Surroundings, problem: ContourProblem) -> np.ndarray:
-    """The probability that each cell is inside. All four flips vote, so none is preferred."""
-    features = around.features()
-    logits = unet.UNetPass(model.extent_net, np.array([features[flip] for flip in FLIPS])).logits[
-        ..., None
-    ]
-    logit = np.mean([each[flip] for each, flip in zip(logits, FLIPS, strict=True)], axis=0)[..., 0]
+def _inside(model: CurveModel, around: ExtentMap, problem: ContourProblem) -> np.ndarray:
+    """The probability that each cell is inside, given the other slices and outlines as well."""
+    logit = around.logits.copy()
     if problem.neighbours:
         logit += model.tuning.neighbours_log_odds * (problem.neighbours.at(around.points) < 0)
     inside = special.expit(logit) * problem.stack.holds(around.points)
-    for other in problem.beside:
-        taken = raster.mask_of(around.to_cells(other), SHAPE)
+    for other in (other for other in problem.beside if other.depth == 0):
+        taken = raster.mask_of(around.to_cells(other.polygon), SHAPE)
         if taken.any():  # the gap between two outlines is shared out by nearness
             inside *= ndimage.distance_transform_edt(~taken) / CELLS_PER_RADIUS > around.distance
     return inside
@@ -106,7 +115,7 @@ def _left_open(around: Surroundings, cells: np.ndarray) -> np.ndarray:
 
 def _log_likelihood_of_pins(problem: ContourProblem, model: CurveModel) -> float:
     """How well the pins agree with where the boundary would be without them: Student's t."""
-    posterior = run_stages(replace(problem, paths=()), model.stages, model.tuning)
+    posterior = run_stages(replace(problem, paths=()), model.stages, model.tuning)[-1]
     points = constraints.control_points(problem.paths, problem.ring.radius)
     nearest, column = polygons.nearest_on(posterior.mean_curve, points)
     spread = posterior.approximation.spread.take(column.round().astype(int), mode="wrap")

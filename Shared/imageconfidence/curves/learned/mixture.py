@@ -34,6 +34,7 @@ def mixed(parts: Sequence[SampledContour], rng: np.random.Generator) -> SampledC
             all(state.converged for state in states),
         ),
         roughness=parts[0].roughness,
+        extents=np.repeat(range(len(parts)), [len(part.points) for part in parts])[order],
     )
 
 

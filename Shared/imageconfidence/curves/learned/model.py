@@ -5,19 +5,18 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from ...files.models import SHIPPED, Content, ModelKind, checked_array, read_model, write_model
-from . import features, network, prior, surroundings, unet
-from .caution import Caution
+from . import features, marginal_net, network, prior, reading, surroundings, unet
+from .curve_map import SHARED_KINDS
 from .network import Weights
 from .stages import SCALE_FEATURES, SIZE_FEATURES, Stage
 from .tuning import Tuning
 
 DEFAULT_PATH = SHIPPED / "curves-default.json"
-Constants = TypeVar("Constants", Tuning, Caution)
 
 
 @dataclass(frozen=True)
@@ -52,9 +51,10 @@ class Validation:
 class CurveModel:
     extent_net: Weights
     stages: tuple[Stage, ...]
-    widening: float = 1.0  # of the posterior about its mean, which calibrates the bands
+    marginal_net: Weights
+    shared: np.ndarray  # the share of the errors' variance that each of the smooth kernels has
+    extent_odds: np.ndarray  # weights of `extents.evidence_of`, to a missed part's log odds
     validation: Validation | None = None
-    caution: Caution | None = None  # for readers whose habits it has not learned
     tuning: Tuning = field(default_factory=Tuning)
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
@@ -69,14 +69,16 @@ class CurveModel:
         ]
         validation = asdict(self.validation) if self.validation else None
         content = {
-            "widening": self.widening,
-            "caution": self.caution and asdict(self.caution),
             "tuning": asdict(self.tuning),
             "features": features.NAMES,
             "extent_features": surroundings.NAMES,
             "validation": validation,
             "stages": stages,
             "extent_net": {name: _short(values) for name, values in self.extent_net.items()},
+            "marginal_features": reading.NAMES,
+            "marginal_net": {name: _short(values) for name, values in self.marginal_net.items()},
+            "shared": _short(self.shared),
+            "extent_odds": _short(self.extent_odds),
         }
         write_model(path, LEARNED.name, content, overwrite)
 
@@ -84,8 +86,8 @@ class CurveModel:
     def from_json(cls, content: Content) -> "CurveModel":
         order = _places(content["features"], features.NAMES)
         stages = tuple(_stage(stage, order) for stage in content["stages"])
-        widening, validation = float(content["widening"]), content["validation"]
-        if not (1 <= len(stages) <= 10 and 0.1 < widening < 10):
+        shared, validation = _array(content["shared"], (SHARED_KINDS,)), content["validation"]
+        if not (1 <= len(stages) <= 10 and shared.min() >= 0 and shared.sum() < 1):
             raise ValueError("not a usable model")
         validation = Validation.from_json(validation) if validation else None
         net = {
@@ -93,10 +95,14 @@ class CurveModel:
         }
         inputs = net["down0"][:-1].reshape(-1, unet.CHANNELS, net["down0"].shape[1])
         inputs[:] = inputs[:, _places(content["extent_features"], surroundings.NAMES)]
-        caution = _constants(Caution, content["caution"]) if content["caution"] else None
-        return cls(
-            net, stages, widening, validation, caution, _constants(Tuning, content["tuning"])
-        )
+        marginals = {
+            name: _array(content["marginal_net"][name], shape)
+            for name, shape in marginal_net.shapes(len(reading.NAMES)).items()
+        }
+        rows = marginals["first"][:-1]
+        rows[:] = rows[_places(content["marginal_features"], reading.NAMES)]
+        odds = _array(content["extent_odds"], (3,))
+        return cls(net, stages, marginals, shared, odds, validation, _tuning(content["tuning"]))
 
 
 def _places(stored: Sequence[str], wanted: Sequence[str]) -> np.ndarray:
@@ -118,22 +124,34 @@ def _stage(content: Content, order: np.ndarray) -> Stage:
     )
 
 
-def _constants(kind: type[Constants], content: Content) -> Constants:
+def _tuning(content: Content) -> Tuning:
     """Only limits on logs can be negative."""
     values = {
         each.name: float(checked_array(content[each.name], (), largest=100))
-        for each in fields(kind)
+        for each in fields(Tuning)
     }
     if any(value <= 0 for name, value in values.items() if not name.startswith("least")):
         raise ValueError("not a usable constant")
-    return kind(**values)
+    return Tuning(**values)
 
 
 def _from_version_1(content: Content) -> Content:
-    """Version 1 left the features' order and the constants to the code of its day."""
+    """Version 1 left the features' order and the constants to the code of its day.
+
+    It showed its last stage's posterior, widened, so it gets a marginal net that does the same.
+    """
     implied = json.loads((SHIPPED / "curves-version-1-implied.json").read_bytes())
-    caution = implied["caution"] if content["cautious"] else None
-    return {**content, **implied, "caution": caution, "extent_net": content["scout"]}
+    widening = float(checked_array(content["widening"], (), positive=True, largest=10))
+    net = marginal_net.initial_weights(
+        len(reading.NAMES), widening * implied["usual_widening"], sure=True
+    )
+    marginals = {
+        "marginal_features": reading.NAMES,
+        "marginal_net": net,
+        "shared": [0] * SHARED_KINDS,
+        "extent_odds": [1, 0, 0],
+    }
+    return {**content, **implied, **marginals, "extent_net": content["scout"]}
 
 
 def _short(values: np.ndarray) -> list:

@@ -30,7 +30,6 @@ class OffsetPosterior:
     def __init__(self, prior: np.ndarray, costs: np.ndarray, pins: np.ndarray) -> None:
         self.pins, self.free = pins, np.isnan(pins)
         joint = np.linalg.inv(prior)[self.free]
-        self._unpinned_give = prior[self.free].sum(axis=1)
         self.precision = joint[:, self.free]
         self.shift = -joint[:, ~self.free] @ pins[~self.free]
         self._table = (costs[self.free] @ _REFINE).astype(np.float32).ravel()
@@ -50,13 +49,6 @@ class OffsetPosterior:
     def energy(self, offsets: np.ndarray) -> np.ndarray:
         pull = (offsets @ self.precision / 2 - self.shift) * offsets
         return self.cost(offsets) + pull.sum(axis=-1)
-
-    def prior_mean(self) -> np.ndarray:
-        return np.linalg.solve(self.precision, self.shift)
-
-    def give(self) -> np.ndarray:
-        """How far each free column follows a push all round: 1 without pins, and 0 beside one."""
-        return np.linalg.solve(self.precision, np.ones(len(self.precision))) / self._unpinned_give
 
     def with_pins(self, offsets: np.ndarray) -> np.ndarray:
         full = np.tile(self.pins, (len(offsets), 1))

@@ -14,6 +14,7 @@ from ..geometry import polygons
 from ..inputs import constraints
 from ..inputs.interpolation import DistanceMap
 from ..inputs.problem import ContourProblem
+from ..inputs.rivals import trespass
 from . import features, network, prior
 from .columns import OFFSETS, Columns, build_columns, pin_columns
 from .expectation_propagation import ExpectationPropagation, Sites
@@ -21,6 +22,7 @@ from .network import Weights
 from .tuning import Tuning
 
 ROUGHNESS_RANGE = (0.01, 1.0)  # in radii
+_BARRIER = 1.0  # per cell; several times what any image gives for one
 SIZE_FEATURES = 6  # the first scale features; then come each cell feature's mean and spread
 SCALE_FEATURES = SIZE_FEATURES + 2 * (features.FEATURES - features.PLACEMENT)
 
@@ -29,8 +31,7 @@ SCALE_FEATURES = SIZE_FEATURES + 2 * (features.FEATURES - features.PLACEMENT)
 class Stage:
     weights: Weights
     log_variances: np.ndarray  # of the prior's kernels
-    # From a posterior's scale features to the log of a factor: on the roughness for the next
-    # stage or, after the last one, on the posterior's width.
+    # From a posterior's scale features to the log of a factor on the next stage's roughness.
     scale_weights: np.ndarray
 
 
@@ -65,6 +66,9 @@ class StageInput:
         self.pins[cut_off] = 0
         self.belief = self._belief(earlier)
         self.features = features.describe(problem.stack, ring.index, self.columns, *self.belief)
+        taken = trespass(problem, self.columns.cells, tuning.usual_roughness)
+        # Growing through a neighbour costs ever more, however alike the two may look.
+        self.barrier = _BARRIER * abs(passed(taken))
         self.kernels = prior.kernels(self.columns)
 
     def _belief(self, earlier: "StagePosterior | None") -> tuple[np.ndarray, np.ndarray]:
@@ -87,9 +91,10 @@ class StagePosterior:
     def __init__(self, given: StageInput, stage: Stage) -> None:
         self.input, self.stage = given, stage
         costs = network.CostPass(stage.weights, given.features).costs
-        self.costs = costs * column_weight(given.columns)
+        self.costs = (costs + given.barrier) * column_weight(given.columns)
         self.prior = prior.covariance(given.kernels, stage.log_variances)
         self.approximation = ExpectationPropagation(self.prior, self.costs, Sites.start(given.pins))
+        self.spread = self.approximation.spread * given.columns.roughness  # mm
 
     @cached_property
     def scale_features(self) -> np.ndarray:
@@ -105,24 +110,18 @@ class StagePosterior:
     @property
     def next_roughness(self) -> float:
         tuning = self.input.tuning
-        factor = self._factor(tuning.least_rescaling, tuning.most_rescaling)
+        change = self.scale_features @ self.stage.scale_weights
+        factor = np.exp(np.clip(change, tuning.least_rescaling, tuning.most_rescaling))
         moved = self.approximation.mean  # the next columns must reach past where this stage got
         factor = max(factor, 0.8 * np.sqrt(np.mean(moved**2)), abs(moved).max() / 3)
         return self.input.columns.roughness * float(factor)
 
-    @cached_property
-    def widening(self) -> float:
-        return self._factor(self.input.tuning.least_widening, self.input.tuning.most_widening)
-
-    def _factor(self, least: float, most: float) -> float:
-        return float(np.exp(np.clip(self.scale_features @ self.stage.scale_weights, least, most)))
-
     def lean_on(self, neighbours: DistanceMap) -> None:
         """Pull towards the neighbours' shape, the less the more they disagree.
 
-        Neighbours often share a slice's mistakes, so they move the posterior but do not narrow it.
+        Neighbours often share a slice's mistakes, so they move the posterior but leave `spread`.
         """
-        columns, alone, widening = self.input.columns, self.approximation, self.widening
+        columns, alone = self.input.columns, self.approximation
         disagreement = np.mean(neighbours.at(columns.points(alone.mean)) ** 2)
         slack = disagreement + np.mean(alone.spread**2) * columns.roughness**2
         pull = self.input.tuning.coupling * np.log1p(
@@ -132,11 +131,19 @@ class StagePosterior:
         self.approximation = ExpectationPropagation(
             self.prior, self.costs, Sites.start(self.input.pins)
         )
-        self.widening = widening * max(1.0, alone.spread.mean() / self.approximation.spread.mean())
 
     @property
     def mean_curve(self) -> np.ndarray:
         return self.input.splice.apply(self.input.columns.points(self.approximation.mean))
+
+
+def passed(taken: np.ndarray) -> np.ndarray:
+    """How many cells each is past the first taken one of its column; negative inwards."""
+    middle = taken.shape[1] // 2
+    inwards, outwards = (
+        np.logical_or.accumulate(h, axis=1) for h in (taken[:, middle - 1 :: -1], taken[:, middle:])
+    )
+    return np.hstack([-np.cumsum(inwards, axis=1)[:, ::-1], np.cumsum(outwards, axis=1)])
 
 
 def column_weight(columns: Columns) -> float:
@@ -144,10 +151,12 @@ def column_weight(columns: Columns) -> float:
     return columns.spacing / columns.roughness
 
 
-def run_stages(problem: ContourProblem, stages: Sequence[Stage], tuning: Tuning) -> StagePosterior:
-    posterior = StagePosterior(StageInput(problem, tuning), stages[0])
-    for stage in stages[1:]:
-        posterior = StagePosterior(StageInput(problem, tuning, posterior), stage)
+def run_stages(
+    problem: ContourProblem, stages: Sequence[Stage], tuning: Tuning
+) -> list[StagePosterior]:
+    found: list[StagePosterior] = []
+    for stage in stages:
+        found.append(StagePosterior(StageInput(problem, tuning, *found[-1:]), stage))
     if problem.neighbours:
-        posterior.lean_on(problem.neighbours)
-    return posterior
+        found[-1].lean_on(problem.neighbours)
+    return found

@@ -1,17 +1,21 @@
 """The image far around an outline, on a coarse grid that is turned and scaled to fit it."""
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, special
 
 from ..geometry import polygons, raster
+from ..inputs.problem import ContourProblem
 from ..inputs.rings import Ring
 from ..inputs.stack import Stack
+from . import unet
+from .network import Weights
 
 SHAPE = (48, 96)
 CELLS_PER_RADIUS = 8
 _MIDDLE = complex(SHAPE[1] - 1, SHAPE[0] - 1) / 2
 _CELLS = np.arange(SHAPE[1]) + 1j * np.arange(SHAPE[0])[:, None]
 _BINS = 32
+FLIPS = [np.s_[..., ::rows, ::columns, :] for rows in (1, -1) for columns in (1, -1)]
 NAMES = ("grey", "squeezed", "inside_odds", "depth")  # of the channels
 
 
@@ -56,6 +60,20 @@ class Surroundings:
             "depth": depth,
         }
         return np.stack([maps[name] for name in NAMES], axis=-1, dtype=np.float32)
+
+
+class ExtentMap(Surroundings):
+    """With the extent net's answer. All four flips vote, so none is preferred."""
+
+    def __init__(self, problem: ContourProblem, net: Weights) -> None:
+        super().__init__(problem.stack, problem.ring)
+        features = self.features()
+        votes = unet.UNetPass(net, np.array([features[flip] for flip in FLIPS])).logits[..., None]
+        self.logits = np.mean([v[flip][..., 0] for v, flip in zip(votes, FLIPS, strict=True)], 0)
+
+    def at(self, points: np.ndarray) -> np.ndarray:
+        """The probability of being inside."""
+        return special.expit(raster.values_at(self.logits, self.to_cells(points)))
 
 
 def _histogram(places: np.ndarray) -> np.ndarray:

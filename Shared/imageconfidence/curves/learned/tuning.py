@@ -7,11 +7,9 @@ from dataclasses import dataclass
 class Tuning:
     usual_roughness: float = 0.15  # radii: the first guess
     farthest_pin: float = 2.5  # roughnesses; the outline is bent to meet one that is farther
-    # Limits on the logs of the factors that a stage predicts.
+    # Limits on the log of the factor that a stage predicts.
     least_rescaling: float = -1.5
     most_rescaling: float = 0.8
-    least_widening: float = -0.15
-    most_widening: float = 0.45
     coupling: float = 1.0  # of a slice to the shape that its neighbours suggest
     neighbours_log_odds: float = 2.0  # for a place that the slices on both sides hold
     inherited_roughness: float = 0.9  # of the outlined slices', at least, on those between them

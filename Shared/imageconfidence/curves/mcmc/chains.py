@@ -1,7 +1,7 @@
 """Running a batch of Markov chains until they hold enough effective samples."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -32,6 +32,7 @@ class Draws:
     energies: np.ndarray
     positions: np.ndarray
     convergence: Convergence
+    chains: int
 
 
 class StepSize:
@@ -70,9 +71,8 @@ def run(
         if made < goal and made not in previews:
             continue
         states, energies, positions = (np.concatenate(part) for part in zip(*kept, strict=True))
-        watched = positions[:, :: max(1, positions.shape[1] // _WATCHED)]
-        state = assess(watched.reshape(len(kept), chains.count, -1), samples)
-        draws = Draws(states, energies, positions, state)
+        state = assess(_watched(positions, chains.count), samples)
+        draws = Draws(states, energies, positions, state, chains.count)
         if made >= goal:
             needed = made * 1.1 * _short_by(state, samples)
             hopeless = made >= 4 * shortest and needed > 2 * limit
@@ -81,6 +81,34 @@ def run(
             goal = min(int(np.clip(needed, 1.2 * made, 2.5 * made)), limit)
         if preview:
             preview(draws)
+
+
+def thinned(draws: Draws, samples: int) -> Draws:
+    """Whole draws, evenly spread in time, that come to at least `samples` if there are so many."""
+    made = len(draws.states) // draws.chains
+    count = min(max(-(-samples // draws.chains), 4), made)
+    chains = min(-(-samples // count), draws.chains)
+    times = np.linspace(0, made - 1, count).round().astype(int)
+    rows = (times[:, None] * draws.chains + np.arange(chains)).ravel()
+    parts = draws.states[rows], draws.energies[rows], draws.positions[rows]
+    return Draws(*parts, draws.convergence, chains)
+
+
+def as_returned(draws: Draws, positions: np.ndarray, samples: int) -> Convergence:
+    """The run's verdict, with the effective size of the samples kept from these thinned draws."""
+    trace = _watched(positions, draws.chains)
+    judged = len(trace) // 2 * 2 * draws.chains
+    own, share = assess(trace, judged), min(samples, len(positions)) / judged
+    return replace(
+        draws.convergence,
+        effective_samples=own.effective_samples * share,
+        worst_effective_samples=own.worst_effective_samples * share,
+    )
+
+
+def _watched(positions: np.ndarray, chains: int) -> np.ndarray:
+    watched = positions[:, :: max(1, positions.shape[1] // _WATCHED)]
+    return watched.reshape(len(positions) // chains, chains, watched.shape[1])
 
 
 def _short_by(state: Convergence, samples: int) -> float:

@@ -13,7 +13,7 @@ from ..inputs.problem import ContourProblem
 from ..inputs.rings import Ring, fill
 from ..inputs.stack import Stack
 from ..mcmc import chains
-from ..samples.contour import SampledContour, spread_over
+from ..samples.contour import SampledContour
 from .histograms import HistogramModel
 from .pixel_posterior import PixelPosterior, RegionCost
 from .polygon_chains import SMALLEST_AREA, PolygonChains
@@ -52,8 +52,8 @@ def sample_costs(
     )
 
     def contour(draws: chains.Draws) -> SampledContour:
-        chosen = spread_over(len(draws.states), samples)
-        curves = draws.states[chosen]
+        draws = chains.thinned(draws, samples)
+        curves = draws.states[:samples]
         return SampledContour(
             stack,
             problem.ring,
@@ -62,8 +62,8 @@ def sample_costs(
             exact,
             _fit_energy(batch, curves.T),
             batch.probes * pixel,
-            draws.positions[chosen] * pixel,
-            draws.convergence,
+            draws.positions[:samples] * pixel,
+            chains.as_returned(draws, draws.positions, samples),
         )
 
     show = (lambda draws: preview(contour(draws))) if preview else None

@@ -17,14 +17,19 @@ class Cluster:
     share: float
 
 
-def find_clusters(positions: np.ndarray, resolution: float) -> list[Cluster]:
+def find_clusters(
+    positions: np.ndarray, resolution: float, groups: np.ndarray | None = None
+) -> list[Cluster]:
     """Cut wherever the samples' density along a principal direction has a deep valley.
 
     `positions` is (sample, place), in mm. Groups closer than `resolution` are not told apart.
+    Samples with different `groups` are apart from the start.
     """
     total = len(positions)
     smallest = max(10, _SMALLEST_SHARE * total)
-    waiting, found = [np.arange(total)], list[np.ndarray]()
+    groups = np.zeros(total) if groups is None else groups
+    waiting = [np.flatnonzero(groups == group) for group in np.unique(groups)]
+    found: list[np.ndarray] = []
     while waiting:
         members = waiting.pop(0)
         room = len(found) + len(waiting) + 2 <= _MOST

@@ -24,6 +24,7 @@ class SampledContour:
     positions: np.ndarray  # (sample, probe): how far outside it each curve passes, mm
     convergence: Convergence
     roughness: float | None = None  # mm, as stated or estimated
+    extents: np.ndarray | None = None  # which of several each sample has
 
     @property
     def label(self) -> int:
@@ -68,13 +69,14 @@ class SampledContour:
 
     @cached_property
     def clusters(self) -> list[Cluster]:
-        return find_clusters(self.positions, self.stack.pixel)
+        return find_clusters(self.positions, self.stack.pixel, self.extents)
 
     def subset(self, members: np.ndarray) -> "SampledContour":
         chosen = {
             name: getattr(self, name)[members] for name in ("points", "energies", "positions")
         }
-        return replace(self, **chosen)
+        extents = None if self.extents is None else self.extents[members]
+        return replace(self, extents=extents, **chosen)
 
     @cached_property
     def lengths(self) -> np.ndarray:
@@ -96,8 +98,3 @@ class SampledContour:
     def doubt(self) -> float:
         """The boundary's spread, summed along it: mm²."""
         return float(self.lengths @ self.spreads)
-
-
-def spread_over(total: int, count: int) -> np.ndarray:
-    """`count` of `total` draws, evenly spread, or all of them if there are no more."""
-    return np.linspace(0, total - 1, min(count, total)).round().astype(int)

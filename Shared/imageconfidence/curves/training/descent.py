@@ -34,6 +34,6 @@ def descend(
             power[name] += 0.01 * (mean**2 - power[name])
             change = momentum[name] / (np.sqrt(power[name] / (1 - 0.99**step)) + 1e-9)
             value = weights[name]
-            # A vector holds log variances, which have further to go and no reason to be small.
+            # A vector holds log variances or blends, which have no reason to be small.
             value -= now * (3 * change if value.ndim == 1 else change + _DECAY * value)
     return weights

@@ -6,16 +6,26 @@ from dataclasses import dataclass, replace
 import numpy as np
 import SimpleITK as sitk
 
+from .. import simulation
 from ..geometry import polygons, raster
 from ..inputs.label_images import choose_axis, labelled_block
 from ..inputs.problem import ContourProblem
 from ..inputs.rings import Ring
 from ..inputs.stack import Stack, Window
 from ..learned.columns import FEWEST_COLUMNS
-from ..simulation import ellipse_like, following_the_image, largest_piece, roughen, without_an_end
 
 SMALLEST = 25  # pixels
-_CLOSEST = 0.7  # pixels
+# How often each style of outline is drawn, and what a user would call its source.
+STYLES = {
+    "rough": (0.44, "sketch"),
+    "half wrong": (0.05, "sketch"),
+    "resized": (0.04, "sketch"),
+    "ellipse": (0.05, "sketch"),
+    "another slice's": (0.1, "sketch"),
+    "perfect": (0.07, "careful"),
+    "redrawn": (0.13, "careful"),
+    "along a grey level": (0.12, "automatic"),
+}
 
 
 @dataclass(frozen=True)
@@ -42,11 +52,12 @@ class TrainingExample:
     answer: FinishedSlice
     truth: np.ndarray  # the finished boundary
     true_roughness: float
+    real: bool = False  # the outline is a person's or a tool's, and not simulated
 
     @property
     def unaided(self) -> ContourProblem:
         """Without pins or a stated roughness, as a first run is."""
-        return replace(self.problem, paths=(), roughness=None, column_count=None)
+        return replace(self.problem, paths=(), roughness=None, column_count=None, source=None)
 
 
 def finished_slices(
@@ -64,7 +75,7 @@ def finished_slices(
         window = stack.window(corners, np.sqrt(areas.max() / np.pi) * stack.pixel)
         for k in np.flatnonzero(areas >= max(SMALLEST, 0.2 * areas.max())):
             mask = np.zeros(window.shape, bool)
-            mask[block.within(window)] = largest_piece(planes[k] == value)
+            mask[block.within(window)] = simulation.largest_piece(planes[k] == value)
             if mask.sum() >= SMALLEST:
                 found.append(FinishedSlice(stack, int(value), first + int(k), window, mask))
     return found
@@ -74,48 +85,48 @@ def simulate(
     answer: FinishedSlice, others: Sequence[FinishedSlice], rng: np.random.Generator
 ) -> TrainingExample:
     """An example in a random style. The case's `others` slices lend real outlines."""
-    neighbours = [
-        other
-        for other in others
-        if other.label == answer.label and 0 < abs(other.index - answer.index) <= 2
-    ]
-    style = rng.random()
-    if neighbours and style < 0.2:
-        outline = neighbours[rng.integers(len(neighbours))].boundary()
+    style = str(rng.choice(list(STYLES), p=[share for share, _ in STYLES.values()]))
+    source, mask = STYLES[style][1], answer.mask
+    near = [o for o in others if o.label == answer.label and 0 < abs(o.index - answer.index) <= 2]
+    if style == "another slice's" and near:
+        outline = near[rng.integers(len(near))].boundary()
         if polygons.contains(outline, answer.boundary().mean()):
-            return example(answer, outline, rng)
-    if rng.random() < (0.06 if others else 0.25):
-        return example(answer, ellipse_like(answer.boundary(), rng), rng)
-    if rng.random() < 0.12:
-        pixels = answer.stack.read(answer.index, answer.window)
-        followed = following_the_image(answer.mask, pixels, rng)
-        if (followed & answer.mask).sum() > answer.mask.sum() / 2:
-            return example(answer, answer.boundary(followed), rng)
-    amount = (
-        rng.uniform(0.07, 0.25)
-        if style > (0.3 if neighbours else 0.2)
-        else np.exp(rng.uniform(-4.2, -2.5))
-    )
-    # No two readers agree more closely than this, and a model must not learn that they do.
-    amount = max(amount, _CLOSEST / polygons.equal_area_radius(answer.mask.sum()))
-    drawn = without_an_end(answer.mask, rng) if rng.random() < 0.4 else answer.mask
-    rough = roughen(drawn, answer.stack.spacing, amount, rng)
-    return example(answer, answer.boundary(rough), rng)
+            return example(answer, outline, source, rng)
+    if style == "ellipse":
+        return example(answer, simulation.ellipse_like(answer.boundary(), rng), source, rng)
+    pixels = answer.stack.read(answer.index, answer.window)
+    if style == "resized":
+        mask = simulation.resized(mask, rng)
+    elif style == "redrawn":
+        mask = simulation.redrawn(mask, rng.lognormal(-0.2, 0.6), rng)
+    elif style == "along a grey level":
+        mask = simulation.following_the_image(mask, pixels, rng)
+    elif style != "perfect":
+        amount = rng.uniform(0.25, 0.4) if style == "half wrong" else rng.uniform(0.06, 0.25)
+        mask = simulation.without_an_end(mask, rng) if rng.random() < 0.3 else mask
+        mask = simulation.roughen(mask, answer.stack.spacing, amount, rng)
+    if mask.any() and rng.random() < (0.08 if source == "sketch" else 0.3):
+        mask = simulation.with_a_mistake(mask, pixels, rng)
+        source = "automatic" if source == "careful" else source
+    if (mask & answer.mask).sum() < answer.mask.sum() / 4:
+        return simulate(answer, others, rng)
+    return example(answer, answer.boundary(mask), source, rng)
 
 
 def example(
-    answer: FinishedSlice, outline: np.ndarray, rng: np.random.Generator
+    answer: FinishedSlice, outline: np.ndarray, source: str, rng: np.random.Generator
 ) -> TrainingExample:
-    """Some examples come with pins, and some with a user's own guess at the roughness."""
+    """Some examples come with pins, and some with the user's word on their roughness or source."""
     truth = answer.boundary()
-    if rng.random() < 0.3:  # drawn as a curve, not painted
-        outline = polygons.smooth(outline, answer.stack.pixel, 128)
+    if rng.random() < 0.2:  # drawn as a curve, not painted
+        outline = polygons.smooth(outline, 0.7 * answer.stack.pixel, max(len(outline), 64))
     ring = Ring(answer.label, answer.index, outline)
     misses = polygons.distance_to(truth, polygons.resample(outline, 64))
     true_roughness = max(float(np.sqrt(np.mean(misses**2))), 0.25 * answer.stack.pixel)
-    stated = true_roughness * rng.lognormal(0.05, 0.25) if rng.random() < 0.12 else None
-    pins = rng.choice(truth, rng.integers(1, 7)) if rng.random() < 0.2 else np.zeros(0)
+    stated = true_roughness * rng.lognormal(0.05, 0.25) if rng.random() < 0.08 else None
+    pins = rng.choice(truth, rng.integers(1, 7)) if rng.random() < 0.12 else np.zeros(0)
     problem = ContourProblem(answer.stack, ring, list(pins[:, None]), stated, FEWEST_COLUMNS)
+    problem = replace(problem, source=source if rng.random() < 0.15 else None)
     return TrainingExample(problem, answer, truth, true_roughness)
 
 

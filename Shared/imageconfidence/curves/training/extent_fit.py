@@ -7,9 +7,8 @@ from scipy import special
 
 from ...progress import Progress, silent
 from ..learned import unet
-from ..learned.extents import FLIPS
 from ..learned.network import Weights
-from ..learned.surroundings import Surroundings
+from ..learned.surroundings import FLIPS, Surroundings
 from .descent import descend
 from .examples import TrainingExample
 

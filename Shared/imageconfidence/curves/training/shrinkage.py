@@ -38,6 +38,6 @@ def errors(
         progress(number / len(left_out), "Checking on what was left out")
         problem = example.unaided
         for k, model in enumerate(models):
-            curve = run_stages(problem, model.stages, model.tuning).mean_curve
+            curve = run_stages(problem, model.stages, model.tuning)[-1].mean_curve
             total[k] += polygons.apart(curve, example.truth) / problem.ring.radius
     return total

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
 
 from ...progress import Progress, part, silent
 from ..geometry import polygons
 from ..learned import network, prior
-from ..learned.columns import CORE, OFFSETS, STEP
+from ..learned.columns import CORE
 from ..learned.expectation_propagation import ExpectationPropagation, Sites
 from ..learned.extents import REACHES
 from ..learned.features import PLACEMENT
@@ -30,7 +29,6 @@ STAGES = 2
 TAIL_WEIGHT = 0.08  # small is the log score, large the Brier score
 # The size features are the telling ones.
 _PENALTIES = np.where(np.arange(SCALE_FEATURES) < SIZE_FEATURES, 0.1, 15.0)
-_COVERAGE = 0.83  # a band that is just right on the examples is a little narrow on new cases
 _ROUGHNESS_MARGIN = 0.05  # log scale: guessing too smooth costs more than guessing too rough
 
 
@@ -44,7 +42,6 @@ class StageLesson:
         self.areas = np.minimum(columns.cell_areas()[:, CORE], 2) / columns.count
         self.sites = Sites.start(given.pins)
         self.rounds = 4
-        self._pixel = answer.stack.pixel / columns.roughness
 
     def gradient(self, parameters: Weights) -> Weights:
         given, weight = self.input, column_weight(self.input.columns)
@@ -59,14 +56,6 @@ class StageLesson:
         by_kernel = given.kernels.reshape(len(given.kernels), -1) @ by_prior.ravel()
         gradient["log_variances"] = by_kernel * np.exp(parameters["log_variances"])
         return gradient
-
-    def needed_widening(self, posterior: StagePosterior) -> np.ndarray:
-        """On a log scale, for each free column's truth to be in the band, to within its pixel."""
-        fit = posterior.approximation
-        true_offsets = OFFSETS[0] + STEP * (self.truth.sum(axis=1) - 0.5)
-        spread = (true_offsets - fit.mean) / special.ndtri(0.9)
-        needed = np.maximum(spread**2 - (0.35 * self._pixel) ** 2, 1e-6) / fit.spread**2
-        return np.where(self.sites.pinned, np.nan, np.log(needed) / 2)
 
 
 def fit_stages(
@@ -102,18 +91,17 @@ def fit_stages(
             stage = Stage(network.initial_weights(rng), variances, np.zeros(SCALE_FEATURES))
         learning = part(report, 0.25, 0.9)
         stage = _descend(lessons, stage, epochs, rate, use_placement, rng, learning)
-        read = []
-        for k, lesson in enumerate(lessons):
-            report(0.9 + 0.1 * k / len(lessons), "Learning how far to trust it")
-            read.append(StagePosterior(lesson.input, stage))
         if number + 1 < count:
+            read = []
+            for k, lesson in enumerate(lessons):
+                report(0.9 + 0.1 * k / len(lessons), "Learning how rough outlines are")
+                read.append(StagePosterior(lesson.input, stage))
             change = _roughness_change(stage, examples, read)
-        else:
-            change = _widening_change(stage, lessons, read)
-        stage = replace(stage, scale_weights=stage.scale_weights + change)
-        for k, posterior in enumerate(read):
-            posterior.stage, posteriors[k] = stage, posterior
-        del read, lessons
+            stage = replace(stage, scale_weights=stage.scale_weights + change)
+            for k, posterior in enumerate(read):
+                posterior.stage, posteriors[k] = stage, posterior
+            del read
+        del lessons
         stages.append(stage)
     return tuple(stages)
 
@@ -167,21 +155,3 @@ def _roughness_change(
     residual = target + _ROUGHNESS_MARGIN - scale_features @ stage.scale_weights
     units = np.sqrt(_PENALTIES)  # in which one penalty serves all
     return Ridge(1.0, fit_intercept=False).fit(scale_features / units, residual).coef_ / units
-
-
-def _widening_change(
-    stage: Stage, lessons: Sequence[StageLesson], posteriors: Sequence[StagePosterior]
-) -> np.ndarray:
-    """Quantile regression for the widening that makes the 10-90% band hold the truth."""
-    scale_features = np.array([posterior.scale_features for posterior in posteriors])
-    needed = np.array([x.needed_widening(r) for x, r in zip(lessons, posteriors, strict=True)])
-    curvature, change = (
-        0.5 * scale_features.T @ scale_features + np.diag(_PENALTIES),
-        np.zeros(SCALE_FEATURES),
-    )
-    for _ in range(30):
-        given = scale_features @ (stage.scale_weights + change)
-        covered = np.nanmean(special.expit((given[:, None] - needed) / 0.05), axis=1)
-        shortfall = np.nan_to_num(_COVERAGE - covered)
-        change += np.linalg.solve(curvature, scale_features.T @ shortfall - _PENALTIES * change)
-    return change

@@ -15,7 +15,7 @@ from ..defaults import SEED, TRAINING_OUTLINES
 from ..inputs.label_images import labelled_block
 from ..learned.model import CurveModel, default_model
 from ..paper.histograms import HistogramModel
-from . import calibration, examples, extent_fit, shrinkage, stage_fit
+from . import calibration, examples, extent_fit, marginal_fit, shrinkage, stage_fit
 from .examples import FinishedSlice, TrainingExample
 
 FEWEST_SLICES = 4
@@ -26,6 +26,9 @@ _EPOCHS = 5
 _RATE = 0.005
 _EXTENT_EPOCHS = 6
 _EXTENT_RATE = 0.002
+_MARGINAL_EPOCHS = 6
+_MARGINAL_RATE = 0.001
+_RESCALED_ON = 600  # examples
 
 
 def train_curve_model(
@@ -91,19 +94,44 @@ def _fit_and_check(
     models, errors = [], np.zeros(len(shrinkage.SHARES))
     for number, fold in enumerate(folds):
         rest = [example for other in folds if other is not fold for example in other]
-        report = during(0, 0.62, number)
+        report = during(0, 0.55, number)
         models.append(_adapt(start, rest, seed, part(report, 0, 0.8)))
         errors += shrinkage.errors(start, models[-1], fold[:_CHECKED], part(report, 0.8, 1))
-    share, trials = shrinkage.SHARES[errors.argmin()], []
+    share = shrinkage.SHARES[errors.argmin()]
+    models = [shrinkage.part_way(start, model, share) for model in models]
+    # The marginal net learns how far to trust the rest on cases that the rest has not seen.
+    lessons: list[list[marginal_fit.MarginalLesson]] = [[] for _ in folds]
     for number, (fold, model) in enumerate(zip(folds, models, strict=True)):
-        kept = shrinkage.part_way(start, model, share)
-        trials.append(calibration.try_out(kept, fold[:_CHECKED], seed, during(0.62, 0.75, number)))
+        for count, example in enumerate(fold):
+            during(0.55, 0.7, number)(count / len(fold), "Learning how far to trust it")
+            lessons[number].append(marginal_fit.lesson(example, model))
+
+    def calibrated(model: CurveModel, without: int, report: Progress) -> CurveModel:
+        rest = [each for k, own in enumerate(lessons) if k != without for each in own]
+        net = marginal_fit.fit_marginal_net(
+            rest,
+            start.marginal_net,
+            epochs=_MARGINAL_EPOCHS,
+            rate=_MARGINAL_RATE,
+            seed=seed,
+            progress=report,
+        )
+        return replace(
+            model,
+            marginal_net=marginal_fit.rescaled(net, rest[:: len(rest) // _RESCALED_ON + 1], 0.8),
+        )
+
+    trials = []
+    for number, (fold, model) in enumerate(zip(folds, models, strict=True)):
+        report = during(0.7, 0.8, number)
+        model = calibrated(model, number, part(report, 0, 0.1))
+        trials += calibration.try_out(model, fold[:_CHECKED], seed, part(report, 0.1, 1))
     everything = [example for fold in folds for example in fold]
-    return replace(
-        shrinkage.part_way(start, _adapt(start, everything, seed, part(progress, 0.75, 1)), share),
-        widening=calibration.widening_for([trial for fold in trials for trial in fold]),
-        validation=calibration.validate(trials, left_out),
+    model = shrinkage.part_way(
+        start, _adapt(start, everything, seed, part(progress, 0.8, 0.99)), share
     )
+    model = calibrated(model, -1, part(progress, 0.99, 1))
+    return replace(model, validation=calibration.validate(trials, left_out))
 
 
 def _adapt(
@@ -127,7 +155,7 @@ def _adapt(
         seed=seed,
         progress=second,
     )
-    return CurveModel(extent_net, stages, tuning=start.tuning)
+    return replace(start, extent_net=extent_net, stages=stages, validation=None)
 
 
 def _groups(finished: list[list[FinishedSlice]]) -> tuple[list[list[FinishedSlice]], str]:

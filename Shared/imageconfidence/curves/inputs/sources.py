@@ -1,0 +1,3 @@
+"""Where an outline can be said to come from."""
+
+SOURCES = ("sketch", "careful", "automatic")
