@@ -74,7 +74,7 @@ def measure(data: Path, cache: Path, size: tuple[int, ...], job: str) -> list[li
         points = match.body_points(10_000)
         for count in (1, 10_000, 100_000):
             many = np.resize(points, (count, 3))
-            timed(f"{count:,} more points", lambda p=many: match.report(p).radii())
+            timed(f"Further points: {count:,}", lambda p=many: match.report(p).radii())
         timed("Error map", lambda: match.error_map())
         timed("Findings, after the map", lambda: match.findings)
         timed("Corrected transform, after the map", lambda: match.corrected_transform())

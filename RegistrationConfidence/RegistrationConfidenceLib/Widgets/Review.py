@@ -61,6 +61,9 @@ class ReviewSection:
         if sentences and self.corrected:
             sentences.append(_("{name} was added to the scene.").format(name=self.corrected))
         ui.summaryLabel.text = "\n".join(sentences) or _("No result yet.")
+        # A crowded panel would otherwise cut the last lines off.
+        ui.summaryLabel.minimumHeight = 0
+        ui.summaryLabel.minimumHeight = ui.summaryLabel.heightForWidth(ui.summaryLabel.width)
         ui.exportButton.enabled = self._table() is not None
         ui.showMapBox.enabled = outputs.get("map") is not None
         ui.plotButton.enabled = outputs.get("agreement") is not None
