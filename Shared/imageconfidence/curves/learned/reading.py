@@ -30,7 +30,7 @@ NAMES = (
     *("size", "length", "thickness", "gap", "hole", "stated", "pinned", "near_pin"),
     *(f"from_{source}" for source in SOURCES),
     *(f"bump_{width}{kind}" for width in _BUMP_WIDTHS for kind in ("", "_size")),
-    *(f"{name}_{unit}" for name in PROPOSALS for unit in ("radii", "size")),
+    *(f"{name}_{unit}" for name in PROPOSALS for unit in ("pixels", "radii", "size")),
     *(f"{stage}_{name}" for stage in ("first", "last") for name in _OF_STAGE),
     *("extent_spread", "extent_odds", "stages_differ", "extent_differs"),
     *(f"{place}_{name}" for place in ("drawn", "read") for name in _IMAGE),
@@ -131,7 +131,7 @@ class Reading:
 
     def _of_outline(self) -> Named:
         problem, ring = self.problem, self.problem.ring
-        yield "size", np.clip(np.log(self._radius / 16), -2.5, 0)  # only a small shape is special
+        yield "size", np.clip(np.log(self._radius / 16), -2.5, 2)
         yield "length", min(np.log(self._length / (8 * self._radius)), 2.5)
         walls = [other.polygon for other in problem.beside if other.label == ring.label]
         normals = polygons.normals(self._smooth(self.drawn, 1.5))
@@ -152,6 +152,7 @@ class Reading:
 
     def _of_readings(self) -> Named:
         for name, offsets in self._proposals.items():
+            yield f"{name}_pixels", np.arcsinh(offsets) / 1.5
             yield f"{name}_radii", np.arcsinh(15 * offsets / self._radius) / 1.5
             yield f"{name}_size", np.log(abs(offsets) / self._radius + 0.01) + 2.5
         for name, stage in (("first", self.first), ("last", self.last)):
