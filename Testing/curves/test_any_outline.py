@@ -103,3 +103,9 @@ def test_a_sketch_gets_wider_bands_than_careful_work():
 def test_an_image_without_information_says_so(contrast, noise):
     notes = run(contrast * (AWAY < 20), AWAY < 21, noise).notes
     assert any("shows nothing" in note for note in notes) == (not contrast)
+
+
+def test_specks_and_pinholes_do_not_dent_the_main_contour():
+    specks = np.random.default_rng(0).random(OVAL.shape) < 0.01 * (abs(OVAL - 45) < 9)
+    accepted = array(run(OVAL < 45, (OVAL < 45) != specks).accepted()) > 0
+    assert (accepted != (OVAL < 45)).sum() < 4 * specks.sum()

@@ -50,6 +50,7 @@ class _Contact:
     partners: np.ndarray  # the other's nearest vertices, on the mean curves
     side: int  # 1 if they must stay outside the other, and -1 if inside
     is_seam: np.ndarray
+    drawn: np.ndarray  # (2, vertex): the nearest places on its own outline, and on the other's
     wall: float  # mm
 
     @classmethod
@@ -58,7 +59,8 @@ class _Contact:
         pixel, is_one = own.stack.pixel, own.label == other.label
         typical, rival = own.points.mean(axis=0), other.points.mean(axis=0)
         drawn = polygons.nearest_on(own.ring.polygon, typical)[0]
-        apart = polygons.distance_to(other.ring.polygon, drawn)
+        opposite = polygons.nearest_on(other.ring.polygon, drawn)[0]
+        apart = abs(opposite - drawn)
         is_inside = polygons.contains(other.ring.polygon, drawn)
         # A structure in another's hole is inside its rim too, and meets only the hole.
         if not is_one and np.any((is_inside != other.is_hole) & (apart > TOUCHING * pixel)):
@@ -74,9 +76,8 @@ class _Contact:
             (facing > 0) & ~own.fixed & (abs(typical - rival[partners]) < reach + pixel)
         )
         inwards = is_inside.mean() > 0.5 if is_one else other.is_hole
-        return cls(
-            chosen, partners[chosen], 1 - 2 * int(inwards), is_seam[chosen], WALL * pixel * is_one
-        )
+        side, places = -1 if inwards else 1, np.array([drawn, opposite])[:, chosen]
+        return cls(chosen, partners[chosen], side, is_seam[chosen], places, WALL * pixel * is_one)
 
     def yielded(self, own: np.ndarray, other: np.ndarray, rows: np.ndarray) -> np.ndarray:
         cells = np.ix_(rows, self.vertices)
@@ -91,6 +92,10 @@ class _Contact:
         # A vertex that passes beside the searched stretch has not crossed it.
         height = polygons.dot(miss, away)
         has_crossed = (height < self.wall) & (best[..., 0] > 0) & (best[..., 0] < 2 * _SEARCHED - 1)
+        # Nor has one that is behind a speck's far side: the two must have closed their gap.
+        start, opposite = self.drawn
+        travelled = abs(own[cells] - start) + abs(own[cells] - miss - opposite)
+        has_crossed &= abs(miss) + abs(opposite - start) <= 1.2 * travelled + 2 * self.wall
         moved = own.copy()
         moved[cells] += np.where(self.is_seam | has_crossed, self.wall * away - miss, 0)
         return moved
