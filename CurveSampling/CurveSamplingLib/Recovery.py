@@ -30,7 +30,7 @@ def recover(
     sampled = sample(replace(request, plane=plane, record=made), report)
     modes, contours = dict(made["modes"]), sampled.result.contours
     placement = request.record["placement"]
-    hasMoved = not np.allclose(made.get("placement", placement), placement, atol=1e-3)
+    hasMoved = not np.allclose(made.get("placement") or placement, placement, atol=1e-3)
     if not hasMoved and all(
         c < len(contours) and k < len(contours[c].clusters) for c, k in modes.items()
     ):
