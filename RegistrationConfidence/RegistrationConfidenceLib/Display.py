@@ -73,8 +73,7 @@ class Display:
             outputs.remove("folding", "foldingColours")
         self.table("segments", f"{name} segments", overview.segments)
         self.table("findings", f"{name} findings", overview.findings)
-        if overview.findings:
-            writeSummary(outputs.get("findings"), overview.findingsSummary)
+        writeSummary(outputs.get("findings"), overview.findingsSummary)
         outputs.sign(overview.record, OVERVIEW_ROLES[1:])
 
     def table(self, role: str, name: str, columns: Columns) -> None:

@@ -7,8 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from .error_field import ErrorField
-from .pair import lattice
-from .pair.registered import BODY_STEP, RegisteredPair
+from .pair.registered import RegisteredPair
 from .tables import Row, number
 
 
@@ -32,10 +31,10 @@ class Finding:
 def find(pair: RegisteredPair, errors: ErrorField, tolerance: float, level: float) -> list[Finding]:
     """Worst first. A region counts only if some of it fails at this level of confidence."""
     report, d = errors.report, pair.grid.dimension
-    shape = errors.known().shape
-    body = lattice.resize_linear(pair.body, BODY_STEP[d], errors.step, shape) > 0.5
+    known = errors.known(level)
+    body = pair.body_on(errors.step, known.shape)
     over = errors.on_lattice(np.linalg.norm(report.offsets, axis=1) > tolerance)
-    regions, _ = ndimage.label(over & body & errors.known(level), np.ones((3,) * d))
+    regions, _ = ndimage.label(over & body & known, np.ones((3,) * d))
     regions, least = regions.ravel(), np.nan_to_num(report.least_errors(level))
     volumes = np.bincount(regions) * (errors.step * pair.grid.spacing) ** d
     failing = np.unique(regions[(least > tolerance) & (regions > 0)])

@@ -55,8 +55,11 @@ class Reading:
         self.paths = flow(outline, roughness, radius, self.drawn)
         travelled = np.cumsum(abs(np.diff(self.paths, prepend=self.paths[:, :1])) + 1e-9, axis=1)
         self.offsets = (travelled - travelled[:, [self.paths.shape[1] // 2]]) / self._pixel
-        # Each vertex's fractional number among a stage's columns.
-        self.numbers = column_numbers(outline, self.last.input.columns, self.count)
+        # Each vertex's fractional number among the first stage's columns, and the last one's.
+        self._first_numbers, self.numbers = (
+            column_numbers(stage.input.outline, stage.input.columns, self.count)
+            for stage in (self.first, self.last)
+        )
 
     def points(self, offsets: np.ndarray) -> np.ndarray:
         """From offsets shaped (vertex, n). A path stops at its end, or in a neighbour."""
@@ -101,9 +104,6 @@ class Reading:
         beyond = polygons.dot(points - self.paths[rows, level], onward) / self._pixel
         return np.clip(self.offsets[rows, level] + beyond, *self.offsets[:, [0, -1]].T)
 
-    def _numbers(self, stage: StagePosterior) -> np.ndarray:
-        return column_numbers(stage.input.outline, stage.input.columns, self.count)
-
     def _smooth(self, values: np.ndarray, pixels: float) -> np.ndarray:
         return ndimage.gaussian_filter1d(values, pixels * self.count / self._length, mode="wrap")
 
@@ -115,11 +115,9 @@ class Reading:
     def _proposals(self) -> dict[str, np.ndarray]:
         first, last = (
             self._offsets_of(
-                self.at_vertices(
-                    stage.input.columns.points(stage.approximation.mean), self._numbers(stage)
-                )
+                self.at_vertices(stage.input.columns.points(stage.approximation.mean), numbers)
             )
-            for stage in (self.first, self.last)
+            for stage, numbers in ((self.first, self._first_numbers), (self.last, self.numbers))
         )
         return {
             "smoothed": self._offsets_of(self._smooth(self.drawn, 1.5 + 0.05 * self._radius)),
@@ -155,8 +153,9 @@ class Reading:
             yield f"{name}_pixels", np.arcsinh(offsets) / 1.5
             yield f"{name}_radii", np.arcsinh(15 * offsets / self._radius) / 1.5
             yield f"{name}_size", np.log(abs(offsets) / self._radius + 0.01) + 2.5
-        for name, stage in (("first", self.first), ("last", self.last)):
-            fit, numbers, middle = stage.approximation, self._numbers(stage), len(OFFSETS) // 2
+        stages = ("first", self.first, self._first_numbers), ("last", self.last, self.numbers)
+        for name, stage, numbers in stages:
+            fit, middle = stage.approximation, len(OFFSETS) // 2
             radius = stage.input.columns.radius
             gain = stage.costs[:, middle] - along(stage.costs, (fit.mean + REACH) / STEP)
             values = {

@@ -16,7 +16,7 @@ from scipy import special
 from ...parallel import in_threads
 from ...progress import Progress, Tick, part
 from ..pair import lattice
-from ..pair.registered import BODY_STEP, TRANSFORM_STEP, RegisteredPair
+from ..pair.registered import TRANSFORM_STEP, RegisteredPair
 from .descriptors import Descriptor
 from .fields import Field
 from .pooled import RigidResidual, pool_rigid
@@ -87,9 +87,7 @@ def correspond(pair: RegisteredPair, progress: Progress) -> Correspondence:
     halves = [found.field for found in (ahead[1], *behind[1:])]
     signed = Matcher(fixed, moving, Descriptor(np.copysign(1, start.polarity), unsigned=False))
     weights = signed.structure(schedule.half, tick) * _seen(back, halves[1], tick)
-    weights *= (
-        lattice.resize_linear(pair.body, BODY_STEP[d], schedule.half.cell, weights.shape) > 0.5
-    )
+    weights *= pair.body_on(schedule.half.cell, weights.shape)
     fit = signed.fit(schedule.half, halves[1], tick)
     likeness = float((fit * weights).sum() / (np.square(weights).sum() + 1e-6))
     fine = signed.descriptor if likeness > ALIKE and abs(start.polarity) > UNANIMOUS else descriptor

@@ -88,6 +88,10 @@ class RegisteredPair:
         body = ndimage.binary_fill_holes(body, plane) & valid
         return body if body.any() and self.near_mask is None else valid
 
+    def body_on(self, step: int, shape: tuple[int, ...]) -> np.ndarray:
+        """The `body` on another lattice."""
+        return lattice.resize_linear(self.body, BODY_STEP[self.grid.dimension], step, shape) > 0.5
+
     def body_points(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Random fixed-space points in the `body`."""
         cells = np.argwhere(self.body)
