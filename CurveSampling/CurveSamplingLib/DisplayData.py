@@ -12,9 +12,8 @@ from ImageConfidenceLib.Outputs.Records import Record
 
 from .Sampling import Sampled
 
-Decision = tuple[
-    str, list[float], bool
-]  # a finding's structure and position, and if it was applied
+# A finding's structure and position, and whether it was applied.
+type Decision = tuple[str, list[float], bool]
 
 
 @dataclass(frozen=True)

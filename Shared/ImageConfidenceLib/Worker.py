@@ -3,7 +3,6 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Generic, TypeVar
 
 import SimpleITK as sitk
 
@@ -11,12 +10,11 @@ from imageconfidence import Cancelled
 from imageconfidence.progress import Progress
 from imageconfidence.threads import one_blas_thread
 
-Outcome = TypeVar("Outcome")
-Preview = Callable[[sitk.Image], None]  # takes a provisional picture of the outcome
-Job = Callable[[Progress, Preview | None], Outcome]
+type Preview = Callable[[sitk.Image], None]  # takes a provisional picture of the outcome
+type Job[Outcome] = Callable[[Progress, Preview | None], Outcome]
 
 
-def runNow(job: Job[Outcome], progress: Progress) -> Outcome:
+def runNow[Outcome](job: Job[Outcome], progress: Progress) -> Outcome:
     """Run a job on this thread, without previews."""
     return job(progress, None)
 
@@ -26,7 +24,7 @@ def finish(steps: Iterator[None]) -> None:
     deque(steps, maxlen=0)
 
 
-class Worker(Generic[Outcome]):
+class Worker[Outcome]:
     """Starts the job at once. The main thread polls it, and nothing is called back."""
 
     def __init__(self, job: Job[Outcome]) -> None:

@@ -10,7 +10,7 @@ from imageconfidence.words import in_figures
 from .. import Node
 from .Coordinates import placementToLps, toRas
 
-Plane = tuple[np.ndarray, np.ndarray]  # a point on it and its unit normal
+type Plane = tuple[np.ndarray, np.ndarray]  # a point on it and its unit normal
 
 
 def viewPlane(sliceNode: Node) -> Plane:

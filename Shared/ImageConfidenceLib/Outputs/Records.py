@@ -10,7 +10,7 @@ from imageconfidence import __version__
 from .. import Node
 
 RECORD_ATTRIBUTE = "ImageConfidence.Record"
-Record = dict[str, Any]  # as JSON holds it
+type Record = dict[str, Any]  # as JSON holds it
 
 
 def recordText(content: Record) -> str:

@@ -19,8 +19,8 @@ from ..Messages import tr as _
 from ..Nodes.Coordinates import toLps
 from ..Nodes.Views import jumpTo
 
-Column = Sequence[object] | np.ndarray
-Columns = Mapping[str, Column]
+type Column = Sequence[object] | np.ndarray
+type Columns = Mapping[str, Column]
 
 POSITION = ("R (mm)", "A (mm)", "S (mm)")  # the columns that a click on a row jumps to
 SUMMARY_ATTRIBUTE = "ImageConfidence.Summary"

@@ -14,7 +14,7 @@ from imageconfidence import InputError
 from .. import Node
 from ..Outputs.OutputNodes import isOutput, removeNode
 from ..Outputs.ParameterSets import ParameterSets
-from ..Worker import Job, Outcome
+from ..Worker import Job
 from .Module import PanelHost
 from .RunBar import RunBar
 from .Runner import Runner, Task
@@ -118,7 +118,9 @@ class Panel:
             self.problem = str(error)
         self.scheduleUpdate()
 
-    def startAside(self, job: Job[Outcome], publish: Callable[[Outcome], Iterator[None]]) -> None:
+    def startAside[Outcome](
+        self, job: Job[Outcome], publish: Callable[[Outcome], Iterator[None]]
+    ) -> None:
         """Start a task that edits of the inputs wait for."""
         self.cancel()
         self.runner.start(Task(job, publish, isAside=True))

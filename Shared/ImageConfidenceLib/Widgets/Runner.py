@@ -4,18 +4,18 @@ import gc
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import ClassVar, Generic
+from typing import ClassVar
 
 import qt
 
-from ..Worker import Job, Outcome, Preview, Worker, finish
+from ..Worker import Job, Preview, Worker, finish
 
 # Qt's event loop keeps the interpreter lock, so a worker only runs while a timer gives it away.
 TURN_SECONDS = 0.015
 
 
 @dataclass(frozen=True)
-class Task(Generic[Outcome]):
+class Task[Outcome]:
     job: Job[Outcome]
     publish: Callable[[Outcome], Iterator[None]]
     preview: Preview | None = None
@@ -66,7 +66,7 @@ class Runner:
         """Since the last task started."""
         return time.monotonic() - self._startedAt
 
-    def start(self, task: Task[Outcome]) -> None:
+    def start[Outcome](self, task: Task[Outcome]) -> None:
         """Replace the running task. Outputs that are half written are finished first."""
         self._stopWorker()
         self._active.add(self)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import slicer
 from slicer.i18n import tr as _
@@ -10,14 +9,12 @@ from slicer.i18n import tr as _
 from imageconfidence import InputError
 
 from .. import Node
-from ..Worker import Job, Outcome
+from ..Worker import Job
 from .Controls import askForNewFile, showChart
 from .Panel import Panel
 
-Case = TypeVar("Case")
 
-
-class TrainingSection(Generic[Case, Outcome]):
+class TrainingSection[Case, Outcome]:
     """Subclasses say what a case is, and what to do with the model."""
 
     def __init__(self, panel: Panel) -> None:
