@@ -86,8 +86,7 @@ def on_another_grid():
     return sitk.Resample(mask, (70, 70, 20), sitk.Transform(), sitk.sitkNearestNeighbor, *placement)
 
 
-# Segments agree exactly. Slicer holds a curve in single precision, and so small a change sends the
-# chains another way: curves agree as two seeds do, within about four standard deviations.
+# Answers agree exactly, except in a cropped scan: there rounding sends the chains another way.
 SCATTER = {
     "Slice": 0,
     "Area (mm2)": 0.01,
@@ -126,16 +125,15 @@ def test_curves(case):
 
     table, rows = readTable(logic.outputs.get("table")), rows_of("out/slices.csv")
     assert table["Structure"] == [row["Name"] for row in rows]
-    is_drawn = outline_file.endswith(".json")
     for title, scatter in SCATTER.items():
-        expected = pytest.approx([float(row[title]) for row in rows], rel=scatter * is_drawn)
-        assert table[title] == expected, title
+        expected = [float(row[title]) for row in rows]
+        assert table[title] == pytest.approx(expected, rel=scatter * ("crops" in case)), title
     record, said = (
         json.loads(Path("out/run.json").read_bytes()),
         readSummary(logic.outputs.get("table")),
     )
     assert said[len(record["findings"]) :] == record["warnings"]
-    if is_drawn:
+    if outline_file.endswith(".json"):
         return
 
     assert said[: len(record["findings"])] == record["findings"]

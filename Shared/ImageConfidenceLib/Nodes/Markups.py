@@ -9,6 +9,7 @@ import vtk
 from vtkmodules.util import numpy_support
 
 from imageconfidence import limits
+from imageconfidence.files.points.markup import Markup
 
 from .. import Node
 from .Coordinates import toLps, toRas
@@ -45,7 +46,13 @@ def readCurve(node: Node) -> np.ndarray:
     steps = np.linalg.norm(np.diff(points, axis=0), axis=1)
     points = points[np.r_[True, steps > 1e-6]]
     closes = node.GetCurveClosed() and np.allclose(points[0], points[-1], atol=1e-4)
-    return points[:-1] if closes and len(points) > 1 else points
+    points = points[:-1] if closes and len(points) > 1 else points
+    # Slicer's spline has single precision, which would send the chains another way than a file's.
+    controls = toLps(
+        np.reshape([node.GetNthControlPointPositionWorld(r) for r in definedRows(node)], (-1, 3))
+    )
+    exact = Markup(controls, [""] * len(controls), node.GetMarkupType()).line()
+    return exact if exact.shape == points.shape and np.allclose(exact, points, 0, 1e-3) else points
 
 
 def writePoints(node: Node, positions: np.ndarray, labels: Sequence[str] = ()) -> None:
