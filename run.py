@@ -2,7 +2,8 @@
 
 python3 run.py demo | test | slicer | lint [further arguments]
 
-`slicer` tests on the package versions that Slicer bundles, and `test` on the newest.
+`test` uses the newest packages. `slicer` and `lint` need Python 3.12, and use the package versions
+that Slicer bundles, so that nothing newer slips into code that runs there.
 """
 
 import os
@@ -12,62 +13,40 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-ENVIRONMENT = ROOT / ".venv"
-PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+VERSION = "{}.{}".format(*sys.version_info)
+SLICERS_VERSION = "3.12"
 PYTEST = ["pytest", "-n", "auto", "--dist", "loadfile"]
-# What Slicer 5.12 bundles. These go in a folder of their own, which is searched first.
-SLICERS_PACKAGES = [
-    "numpy==2.4.6",
-    "scipy==1.17.1",
-    "SimpleITK==2.5.5",
-    "pydicom==3.0.2",
-    "pillow==12.2.0",
-    "charset-normalizer==3.4.7",
-]
-# Every file format, and both jobs from end to end.
-ON_SLICERS_PACKAGES = [
+# The scene, every file format, and both jobs from end to end.
+AS_IN_SLICER = [
+    "Testing/scene",
     "Testing/files",
     "Testing/cli/test_curves_command.py",
     "Testing/cli/test_registration_command.py",
-    "Testing/scene/test_same_answers.py",
+    "Testing/test_threads.py",
 ]
 # Each task's optional dependencies, and its commands.
 TASKS = {
     "demo": ("", [["imageconfidence", "demo", "--output", "demo"]]),
     "test": ("[test]", [PYTEST]),
-    "slicer": ("[test]", [[*PYTEST, *ON_SLICERS_PACKAGES]]),
-    "lint": ("[lint]", [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]]),
+    "slicer": ("[test,slicer]", [[*PYTEST, *AS_IN_SLICER]]),
+    "lint": ("[lint,slicer]", [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]]),
 }
 
 
 def main() -> int:
     if len(sys.argv) < 2 or sys.argv[1] not in TASKS:
         sys.exit(__doc__)
-    extra, commands = TASKS[sys.argv[1]]
-    if not PYTHON.exists():
-        venv.create(ENVIRONMENT, with_pip=True)
-    install = ["pip", "install", "--quiet"]
-    installs, variables = [[*install, "--editable", f".{extra}"]], {}
-    if sys.argv[1] == "slicer":
-        folder = str(ENVIRONMENT / "slicer-packages")
-        installs.append(
-            [
-                *install,
-                "--upgrade",
-                "--no-deps",
-                "--no-compile",
-                "--target",
-                folder,
-                *SLICERS_PACKAGES,
-            ]
-        )
-        variables["PYTHONPATH"] = folder
-    return run(installs, {}) or run([command + sys.argv[2:] for command in commands], variables)
-
-
-def run(commands: list[list[str]], variables: dict[str, str]) -> int:
-    for command in commands:
-        if code := subprocess.call([PYTHON, "-m", *command], cwd=ROOT, env=os.environ | variables):
+    task, arguments = sys.argv[1], sys.argv[2:]
+    extra, commands = TASKS[task]
+    if "slicer" in extra and VERSION != SLICERS_VERSION:
+        sys.exit(f"Use Slicer's version of Python: python{SLICERS_VERSION} run.py {task}")
+    folder = ROOT / ".venv" / ("slicer" if "slicer" in extra else VERSION)
+    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    if not python.exists():
+        venv.create(folder, with_pip=True)
+    install = ["pip", "install", "--quiet", "--no-compile", "--editable", f".{extra}"]
+    for command in (install, *(each + arguments for each in commands)):
+        if code := subprocess.call([python, "-m", *command], cwd=ROOT):
             return code
     return 0
 

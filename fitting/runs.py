@@ -4,11 +4,8 @@ import argparse
 import pickle
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from imageconfidence.parallel import run_each
-
-Outcome = TypeVar("Outcome")
 
 
 def arguments(description: str | None) -> argparse.Namespace:
@@ -19,7 +16,7 @@ def arguments(description: str | None) -> argparse.Namespace:
     return parser.parse_args()
 
 
-def cached(
+def cached[Outcome](
     options: argparse.Namespace, name: str, work: Callable[..., Outcome], jobs: Iterable
 ) -> list[Outcome]:
     path = options.cache / f"{name.replace('/', '-').replace(' ', '_')}.pickle"

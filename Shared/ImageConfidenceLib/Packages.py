@@ -10,7 +10,7 @@ from imageconfidence import InputError
 
 from .Messages import tr as _
 
-REQUIREMENT = "scikit-learn>=1.5"
+REQUIREMENT = "scikit-learn>=1.10"
 KEPT = ("numpy", "scipy")  # Slicer was built against these, so pip must not replace them
 
 

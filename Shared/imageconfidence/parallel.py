@@ -1,53 +1,24 @@
-"""Independent jobs on threads, local cores or a Dask cluster."""
+"""Independent jobs on local cores or a Dask cluster."""
 
 import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, wait
-from functools import partial
-from typing import NoReturn, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
+from typing import NoReturn
 
-from .errors import Cancelled, InputError
-from .progress import Progress
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
+from .errors import InputError
 
 CONNECT_SECONDS = 15
-POLL_SECONDS = 0.05
 ORPHAN_SECONDS = 0.2
-
-
-def in_threads(tasks: Sequence[Callable[[Progress], Outcome]], progress: Progress) -> list[Outcome]:
-    """Run a few tasks that spend their time in numpy at once, and leave no thread behind.
-
-    `progress` is called on this thread alone, as it may touch a window.
-    """
-    states, stopped = [(0.0, "Starting")] * len(tasks), threading.Event()
-
-    def report(index: int, fraction: float, message: str) -> None:
-        if stopped.is_set():
-            raise Cancelled
-        states[index] = fraction, message
-
-    with ThreadPoolExecutor(len(tasks)) as pool:
-        try:
-            futures = [pool.submit(task, partial(report, i)) for i, task in enumerate(tasks)]
-            while not all(future.done() for future in futures):
-                progress(sum(fraction for fraction, _ in states) / len(states), min(states)[1])
-                wait(futures, POLL_SECONDS)
-        finally:
-            stopped.set()
-    return [future.result() for future in futures]
 
 
 def _give_up(item: object) -> NoReturn:
     raise InputError("A worker process died, probably for lack of memory; use fewer workers.")
 
 
-def run_each(
+def run_each[Item, Outcome](
     function: Callable[[Item], Outcome],
     items: Iterable[Item],
     workers: int = 1,
@@ -68,7 +39,7 @@ def run_each(
         yield from _on_cores(function, list(items), workers, crashed)
 
 
-def _on_cores(
+def _on_cores[Item, Outcome](
     function: Callable[[Item], Outcome],
     items: list[Item],
     workers: int,
@@ -112,7 +83,7 @@ def _end_with(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _on_cluster(
+def _on_cluster[Item, Outcome](
     function: Callable[[Item], Outcome],
     items: list[Item],
     scheduler: str,

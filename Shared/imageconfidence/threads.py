@@ -4,20 +4,17 @@ import ctypes
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from itertools import product
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
+from .errors import Cancelled
 from .progress import Progress
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 MOST_THREADS = 4  # beyond which Python's own lock is the limit, and each holds a structure's voxels
 _POLL_SECONDS = 0.05
@@ -30,22 +27,44 @@ def cores() -> int:
     return min(len(allowed(0)) if allowed else os.cpu_count() or 1, MOST_THREADS)
 
 
-def on_all_cores(
-    function: Callable[[Item], Outcome], items: Sequence[Item], progress: Progress, message: str
+def in_threads[Outcome](
+    tasks: Sequence[Callable[[Progress], Outcome]], progress: Progress, message: str = "Starting"
 ) -> list[Outcome]:
-    """In order. `progress` is called on this thread alone, as it may touch a window."""
+    """In order, leaving no thread behind. Only this one calls `progress`, which may touch Qt."""
+    states, stopped = [(0.0, message)] * len(tasks), threading.Event()
+
+    def report(index: int, fraction: float, message: str) -> None:
+        if stopped.is_set():
+            raise Cancelled
+        states[index] = fraction, message
+
+    def run(index: int) -> Outcome:
+        outcome = tasks[index](partial(report, index))
+        states[index] = 1.0, states[index][1]
+        return outcome
+
     pool = ThreadPoolExecutor(cores())
     with one_blas_thread():
         try:
-            futures = [pool.submit(function, item) for item in items]
-            for done, future in enumerate(futures):
-                progress(done / len(futures), message)
-                while not wait([future], _POLL_SECONDS).done:
-                    progress(done / len(futures), message)
-                future.result()
+            futures = [pool.submit(run, index) for index in range(len(tasks))]
+            pending = set(futures)
+            while pending:
+                progress(sum(fraction for fraction, _ in states) / len(states), min(states)[1])
+                done, pending = wait(pending, _POLL_SECONDS, FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
         finally:
+            stopped.set()
             pool.shutdown(cancel_futures=True)
     return [future.result() for future in futures]
+
+
+def on_all_cores[Item, Outcome](
+    function: Callable[[Item], Outcome], items: Sequence[Item], progress: Progress, message: str
+) -> list[Outcome]:
+    """For steps too short to report their own progress."""
+    tasks = [partial(lambda item, _: function(item), item) for item in items]
+    return in_threads(tasks, progress, message)
 
 
 @contextmanager

@@ -1,15 +1,22 @@
 """What Slicer's own storage nodes read from a file, as LPS arrays. Needs no application."""
 
 import numpy as np
-import slicer
+import pytest
 import vtk
 from vtk.util.numpy_support import vtk_to_numpy
 
 FLIP = np.array([-1.0, -1.0, 1.0])
 
 
+def wheel():
+    """Skips the test where slicer-core is not installed, and fails it where that is broken."""
+    reason = "needs slicer-core: python3.12 run.py slicer"
+    return pytest.importorskip("slicer", reason=reason, exc_type=ModuleNotFoundError)
+
+
 def load(path, node_class, storage_class):
     """The node, or None if Slicer refuses the file. The node keeps its scene alive."""
+    slicer = wheel()
     scene = slicer.vtkMRMLScene()
     node = scene.AddNode(getattr(slicer, node_class)())
     storage = scene.AddNode(getattr(slicer, storage_class)())

@@ -2,7 +2,6 @@ import json
 
 import numpy as np
 import pytest
-import slicer
 
 from imageconfidence import InputError
 from imageconfidence.files.points import Markup, read_markups, read_points, write_markups
@@ -38,6 +37,7 @@ def test_an_fcsv_that_lost_its_header_is_ambiguous(tmp_path):
 @pytest.mark.parametrize(("suffix", "storage"), [("mrk.json", "Json"), ("fcsv", "Fiducial")])
 @pytest.mark.parametrize("space", [0, 1])
 def test_points_saved_by_slicer_skip_those_not_placed(tmp_path, suffix, storage, space):
+    slicer = slicer_reads.wheel()
     scene = slicer.vtkMRMLScene()
     node = scene.AddNode(slicer.vtkMRMLMarkupsFiducialNode())
     for label, corner in zip("abcdé", CORNERS, strict=True):

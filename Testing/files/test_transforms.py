@@ -2,7 +2,6 @@ import h5py
 import numpy as np
 import pytest
 import SimpleITK as sitk
-import slicer
 import vtk
 from scipy.io import savemat
 
@@ -72,6 +71,7 @@ def save_thin_plate(path, inverted=False):
         targets.InsertNextPoint(point + rng.normal(0, 3, 3))
     warp.SetSourceLandmarks(sources)
     warp.SetTargetLandmarks(targets)
+    slicer = slicer_reads.wheel()
     scene = slicer.vtkMRMLScene()
     node = scene.AddNode(slicer.vtkMRMLTransformNode())
     (node.SetAndObserveTransformToParent if inverted else node.SetAndObserveTransformFromParent)(
@@ -95,6 +95,7 @@ def test_a_warp_that_slicer_inverts_is_never_read_forwards(tmp_path, suffix):
 
 
 def test_such_a_warp_is_read_once_converted_as_the_message_says(tmp_path):
+    slicer = slicer_reads.wheel()
     scene, logic = slicer.vtkMRMLScene(), slicer.vtkSlicerTransformLogic()
     logic.SetMRMLScene(scene)
     warp = logic.AddTransform(str(save_thin_plate(tmp_path / "warp.h5", inverted=True)), scene)

@@ -2,7 +2,9 @@
 
 import pytest
 
-slicer = pytest.importorskip("slicer", reason="slicer-core has no wheel for this platform")
+from ..files import slicer_reads
+
+slicer = slicer_reads.wheel()
 
 from CurveSamplingLib import CurveSamplingLogic, loadExample  # noqa: E402
 

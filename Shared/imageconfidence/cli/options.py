@@ -7,14 +7,14 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from ..errors import InputError
 from ..files.points.spaces import SPACES
 from ..files.transforms import FIELD_UNITS, IDENTITY, TOOLS, Inverted, Listed
 from ..registration.defaults import METHODS
 
-Commands: TypeAlias = "argparse._SubParsersAction[Any]"
+type Commands = argparse._SubParsersAction[Any]
 
 
 def file(text: str) -> Path:

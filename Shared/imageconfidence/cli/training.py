@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import SimpleITK as sitk
 
@@ -26,7 +26,6 @@ from .terminal import progress_bar
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Loaded = TypeVar("Loaded")
 
 CURVE_COLUMNS = (
     Option("image", "", positional=True),
@@ -171,7 +170,7 @@ def _given_fields(kind: Any, settings: Namespace) -> dict[str, Any]:
     }
 
 
-def _load_cases(
+def _load_cases[Loaded](
     settings: Namespace, columns: Sequence[Option], load: Callable[[Namespace], Loaded]
 ) -> list[Loaded]:
     table = CaseTable.read(settings.cases, [columns])

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,7 @@ from .learned.model import CurveModel
 from .paper.histograms import HistogramModel
 from .result import CurveResult
 
-Points: TypeAlias = ArrayLike | Mapping[Any, ArrayLike]  # a dict gives each structure its own
+type Points = ArrayLike | Mapping[Any, ArrayLike]  # a dict gives each structure its own
 
 FEWEST_SAMPLES = 10
 

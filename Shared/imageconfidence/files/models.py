@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,12 +17,11 @@ FORMAT = "imageconfidence-model"
 FORMAT_VERSION = 2
 SHIPPED = Path(__file__).resolve().parents[1] / "models"
 
-Model = TypeVar("Model", covariant=True)
 Content = dict[str, Any]  # a model as JSON holds it
 
 
 @dataclass(frozen=True)
-class ModelKind(Generic[Model]):
+class ModelKind[Model]:
     """How one kind of model is read.
 
     `migrations[n]` turns content of format version n into that of n + 1, where the two differ.
@@ -53,7 +52,7 @@ def write_model(path: str | Path, kind: str, content: Content, overwrite: bool =
         scratch.write_text(json.dumps(document, allow_nan=False) + "\n", encoding="utf-8")
 
 
-def read_model(path: str | Path, *kinds: ModelKind[Model]) -> Model:
+def read_model[Model](path: str | Path, *kinds: ModelKind[Model]) -> Model:
     """A model of one of these kinds, from any format version up to the present one."""
     path = Path(path)
     try:

@@ -1,7 +1,7 @@
 """The user's outlines, as rings on slices."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import SimpleITK as sitk
@@ -15,8 +15,8 @@ from .label_images import Block, choose_axis, labelled_block, mask_blocks, union
 from .rings import Ring, nested_rings
 from .stack import Stack
 
-Polygons: TypeAlias = ArrayLike | Sequence[ArrayLike]  # one shaped (n, d), or several
-Outline: TypeAlias = sitk.Image | Polygons | Mapping[int, Polygons] | Mapping[int, sitk.Image]
+type Polygons = ArrayLike | Sequence[ArrayLike]  # one shaped (n, d), or several
+type Outline = sitk.Image | Polygons | Mapping[int, Polygons] | Mapping[int, sitk.Image]
 
 _SMALL_LOOPS = 0.1  # of an outline's length
 _MOST_CHECKED = 2000  # points; the search for crossings is quadratic

@@ -50,10 +50,6 @@ class CurveMap:
         ]
         self.splice = Splice(reading.count, reading.problem.paths, places)
 
-    @property
-    def median(self) -> np.ndarray:
-        return self._table[:, len(SCORES) // 2]
-
     def points(self, offsets: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """Vertices before the splice, from offsets (sample, column) and noise (sample, MODES)."""
         scores = self._own * along(self._scores, (offsets + REACH) / STEP + 0.5)

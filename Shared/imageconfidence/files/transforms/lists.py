@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import SimpleITK as sitk
@@ -26,7 +26,7 @@ class Inverted(NamedTuple):
     inverted: bool = True
 
 
-Listed: TypeAlias = Path | Inverted | str  # the last for IDENTITY
+type Listed = Path | Inverted | str  # the last for IDENTITY
 
 
 def read_registration(

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import SimpleITK as sitk
@@ -13,7 +12,7 @@ from ...errors import InputError
 from ...images import Box
 
 PointMap = Callable[[np.ndarray], np.ndarray]
-Step: TypeAlias = sitk.Transform | PointMap
+type Step = sitk.Transform | PointMap
 
 TOOLS = ("fsl", "afni", "niftyreg", "greedy", "itk")
 FIELD_UNITS = ("voxels", "voxels-kji")

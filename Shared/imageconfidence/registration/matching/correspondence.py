@@ -8,13 +8,12 @@ found wherever that fits better. Where they still differ, the images do not sett
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 from scipy import special
 
-from ...parallel import in_threads
 from ...progress import Progress, Tick, part
+from ...threads import in_threads
 from ..pair import lattice
 from ..pair.registered import TRANSFORM_STEP, RegisteredPair
 from .descriptors import Descriptor
@@ -23,8 +22,6 @@ from .pooled import RigidResidual, pool_rigid
 from .scans import Scan
 from .stages import SCHEDULES, Matcher, Measurement, Stage
 from .starts import Start, find_start
-
-Outcome = TypeVar("Outcome")
 
 NEIGHBOUR = 8  # pixels
 UNRELATED = 40  # pixels from the transform at which the scanner's own alignment says nothing
@@ -120,7 +117,7 @@ def _stiff_matches(
     return rigid, matcher.measure(stage, start, scores, tick)
 
 
-def _both(
+def _both[Outcome](
     tasks: Sequence[Callable[[Progress], Outcome]], dimension: int, progress: Progress
 ) -> list[Outcome]:
     if dimension == 3:

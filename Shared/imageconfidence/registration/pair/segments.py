@@ -1,7 +1,6 @@
 """A user's segments, as small masks with names."""
 
 from collections.abc import Mapping
-from typing import TypeAlias
 
 import numpy as np
 import SimpleITK as sitk
@@ -10,7 +9,7 @@ from ...errors import InputError
 from ...images import Box, bounding_box, is_colour, require_image
 from .sampled import cut, image_on
 
-Segments: TypeAlias = sitk.Image | Mapping[str, sitk.Image]  # a label image, or masks on any grids
+type Segments = sitk.Image | Mapping[str, sitk.Image]  # a label image, or masks on any grids
 
 MOST_SEGMENTS = 2000
 POINTS_PER_SEGMENT = 2000

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 import SimpleITK as sitk
@@ -11,7 +10,7 @@ from ...errors import InputError
 from ...images import Box, apply_matrix
 from ...progress import Progress, silent
 
-Transform: TypeAlias = sitk.Transform | Callable[[np.ndarray], np.ndarray]
+type Transform = sitk.Transform | Callable[[np.ndarray], np.ndarray]
 
 POINTS_PER_CALL = 4000
 NEWTON_STEPS = 30

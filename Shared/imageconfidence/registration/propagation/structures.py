@@ -1,7 +1,6 @@
 """Moving segments as a contour result on the fixed image."""
 
 from collections.abc import Mapping
-from typing import TypeAlias
 
 import numpy as np
 import SimpleITK as sitk
@@ -18,7 +17,7 @@ from ..pair.segments import named_masks, points_in
 from .correspondences import Correspondences
 from .distances import SignedDistance
 
-Labels: TypeAlias = sitk.Image | Mapping[int, sitk.Image]  # a label image, or masks on any grids
+type Labels = sitk.Image | Mapping[int, sitk.Image]  # a label image, or masks on any grids
 
 MOST_UNMEASURED = 0.05  # of a structure, without a word about it
 OVERLAP_POINTS = 500
