@@ -1,6 +1,6 @@
 """What both Slicer modules share. Only the `Widgets` subpackage imports Qt."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 # Slicer's classes come without type stubs.
-Node: TypeAlias = Any
+type Node = Any
