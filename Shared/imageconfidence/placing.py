@@ -41,7 +41,20 @@ def on_grid(labels: np.ndarray, placement: np.ndarray, image: Box) -> tuple[np.n
     size = np.maximum(np.minimum(np.ceil(ends.max(axis=0)) + 1, image.size) - low, 0)
     back = np.linalg.inv(onto)
     start, window = apply_matrix(back, low), tuple(size.astype(int))
+    shift = np.rint(start).astype(int)
+    drift = np.abs(back[:-1, :-1] - np.eye(len(shape))) @ size + np.abs(start - shift)
+    if drift.max() <= SAME_VOXEL:  # as most masks are, and copying is many times quicker
+        return _window(labels, shift[::-1], window[::-1]), low
     found = ndimage.affine_transform(
         labels.T, back[:-1, :-1], start, window, order=0, mode="grid-constant"
     )
     return found.T, low
+
+
+def _window(values: np.ndarray, first: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Zero where it reaches past the values."""
+    found = np.zeros(shape, values.dtype)
+    low, high = np.maximum(first, 0), np.minimum(first + shape, values.shape)
+    if (low < high).all():
+        found[*map(slice, low - first, high - first)] = values[*map(slice, low, high)]
+    return found
