@@ -45,12 +45,16 @@ def sample(
     notes, values = list(block.notes), request.voxels.on(block.grid, part(progress, 0.02, 0.05))
     if request.voxels.isColour and values.ndim == 3:
         notes.append(LUMINANCE_NOTE)
-    axis = block.axis
-    if axis is None:
-        axis = slice_axis(block.grid.image(values), masks) if masks else 2
+    image, axis = None, block.axis
+    if axis is None and masks:
+        image = block.grid.image(values)
+        axis = slice_axis(image, masks)
+    axis = 2 if axis is None else axis
+    if image is None or block.first[axis]:
+        image = numbered_image(values, block.grid, axis, block.first[axis])
     names = [structure.name for structure in request.structures]
     result = sample_curves(
-        numbered_image(values, block.grid, axis, block.first[axis]),
+        image,
         masks or {label: s.curves for label, s in enumerate(request.structures, 1)},
         byLabel(request.marks, PIN, names),
         settings.samples,
