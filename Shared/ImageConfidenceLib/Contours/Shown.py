@@ -1,8 +1,10 @@
 """What is shown of a result, worked out in advance so that the main thread only has to copy it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import partial
+from operator import call
+from typing import Any, NamedTuple
 
 import numpy as np
 import SimpleITK as sitk
@@ -13,8 +15,9 @@ from imageconfidence.curves import summaries
 from imageconfidence.curves.defaults import SUGGESTED_PINS
 from imageconfidence.curves.result import SliceSummary
 from imageconfidence.grids import VoxelGrid
-from imageconfidence.progress import Progress
+from imageconfidence.progress import Progress, part
 from imageconfidence.reports import Plot, Series
+from imageconfidence.threads import on_all_cores
 from imageconfidence.words import level_in_words, rounded
 
 from ..Messages import tr as _
@@ -91,24 +94,33 @@ def prepare(
     earlier: Shown | None = None,
 ) -> Shown:
     """The nested regions enclose `level` and 1 - `level`. Unchanged parts come from `earlier`."""
-    names, parts = {label: look.name for label, look in looks.items()}, {}
-    for label in result.labels:
-        progress(1.0, _("Drawing the bands"))
+    names = {label: look.name for label, look in looks.items()}
+
+    def partOf(label: int) -> Part:
         checksum = result.checksum(label), looks[label], level
         before = earlier.parts.get(label) if earlier else None
-        isKept = before is not None and before.checksum == checksum
-        parts[label] = before if before and isKept else _part(result, label, checksum)
-    surfaces = [part.surface for part in parts.values() if part.surface]
+        return before if before and before.checksum == checksum else _part(result, label, checksum)
+
+    jobs: list[Callable[[], Any]] = [
+        *(partial(partOf, label) for label in result.labels),
+        partial(result.bands, cropped=True),
+        partial(result.probability_image, cropped=True),
+    ]
+    *found, bands, probability = on_all_cores(
+        call, jobs, part(progress, 1, 1), _("Drawing the bands")
+    )
+    parts: dict[int, Part] = dict(zip(result.labels, found, strict=True))
+    surfaces = [each.surface for each in parts.values() if each.surface]
     colours = {label: look.colour for label, look in looks.items()}
-    series = [each for part in parts.values() for each in part.histograms]
+    series = [line for each in parts.values() for line in each.histograms]
     findings = summaries.readable(summaries.finding_rows(result, names))
     return Shown(
         result,
         looks,
         volumeName,
         grid,
-        result.bands(cropped=True),
-        result.probability_image(cropped=True),
+        bands,
+        probability,
         parts,
         joined(surfaces) if surfaces else None,
         result.suggested_pins(SUGGESTED_PINS),

@@ -27,9 +27,10 @@ def doubtSurface(probability: sitk.Image) -> vtk.vtkPolyData | None:
     values = np.pad(values, np.transpose([steps, 2 * steps - np.remainder(values.shape, steps)]))
 
     def shrunk(array: np.ndarray) -> np.ndarray:
-        return sitk.GetArrayFromImage(
-            sitk.BinShrink(sitk.GetImageFromArray(array), steps[::-1].tolist())
-        )
+        for axis, step in enumerate(steps):
+            lines = np.moveaxis(array, axis, 0)
+            array = np.moveaxis(sum(lines[k::step] for k in range(step)), 0, axis)
+        return array / np.float32(steps.prod())
 
     coarse = shrunk(values)
     surface = vtk.vtkFlyingEdges3D()
