@@ -1,7 +1,7 @@
 """Reading and writing single segments, leaving the others as they are."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -51,10 +51,14 @@ def readSegment(node: Node, segmentId: str, parents: PointMap | None = None) -> 
         scratch.CopySegmentFromSegmentation(segmentation, segmentId)
         scratch.CreateRepresentation(LABELMAP)
         segment = scratch.GetNthSegment(0)
+    return _maskIn(segment, toWorld(node) if parents is None else parents)
+
+
+def _maskIn(segment: slicer.vtkSegment, parents: PointMap) -> Voxels:
     layer = segment.GetRepresentation(LABELMAP)
     if layer is None or layer.IsEmpty() or layer.GetPointData().GetScalars() is None:
         return Voxels(np.zeros((0, 0, 0), np.uint8), np.eye(4), label=1)
-    voxels = Voxels.of(layer, _indexToRas(layer), toWorld(node) if parents is None else parents)
+    voxels = Voxels.of(layer, _indexToRas(layer), parents)
     return replace(voxels, label=segment.GetLabelValue())
 
 
@@ -76,18 +80,29 @@ def setReferenceGrid(node: Node, grid: VoxelGrid) -> None:
     node.GetSegmentation().SetConversionParameter(REFERENCE_GEOMETRY, text)
 
 
-def addSegment(node: Node, mask: Voxels, name: str, colour: Sequence[float]) -> str:
+def addSegment(
+    node: Node,
+    mask: Voxels,
+    name: str,
+    colour: Sequence[float],
+    tags: Mapping[str, str] | None = None,
+) -> str:
     """Add a world mask as a segment on a layer of its own, on the segmentation's grid."""
     mask = mask.trimmed()
     segment = slicer.vtkSegment()
     segment.SetName(name)
     segment.SetColor(*colour[:3])
     segment.AddRepresentation(LABELMAP, _layerFor(node, mask))
+    # Tagged first, as every view goes through all of a node's segments when one of them changes.
+    for tag, value in {
+        CHECKSUM_TAG: _checksum(_maskIn(segment, PointMap())),
+        **(tags or {}),
+    }.items():
+        segment.SetTag(tag, value)
     segmentation = node.GetSegmentation()
     segmentId = segmentation.GenerateUniqueSegmentID()
     if not segmentation.AddSegment(segment, segmentId):
         raise refusal(node, _("{name} cannot take a labelmap segment."))
-    segmentation.GetSegment(segmentId).SetTag(CHECKSUM_TAG, segmentChecksum(node, segmentId))
     return segmentId
 
 
@@ -99,7 +114,11 @@ def isUnedited(node: Node, segmentId: str) -> bool:
 
 def segmentChecksum(node: Node, segmentId: str) -> str:
     """Of the trimmed mask and its place, as saving changes a layer's extent and label values."""
-    mask = readSegment(node, segmentId, PointMap()).trimmed()
+    return _checksum(readSegment(node, segmentId, PointMap()))
+
+
+def _checksum(mask: Voxels) -> str:
+    mask = mask.trimmed()
     if mask.array.size == 0:
         return "empty"
     voxels = zlib.crc32(np.ascontiguousarray(mask.array == mask.label).data)

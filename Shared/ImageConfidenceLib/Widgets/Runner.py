@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import qt
+import slicer
 
 from ..Worker import Job, Preview, Worker, finish
 
 # Qt's event loop keeps the interpreter lock, so a worker only runs while a timer gives it away.
 TURN_SECONDS = 0.015
+# The views are drawn after each turn of writing, so shorter turns would draw them over and over.
+WRITING_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -137,10 +140,11 @@ class Runner:
             task.preview(preview)
 
     def _takeTurn(self, steps: Iterator[None]) -> None:
-        end = time.perf_counter() + TURN_SECONDS / 2
-        for _ in steps:
-            if time.perf_counter() > end or steps not in (self._steps, self._redrawing):
-                return
+        end = time.perf_counter() + WRITING_SECONDS
+        with slicer.util.RenderBlocker():
+            for _ in steps:
+                if time.perf_counter() > end or steps not in (self._steps, self._redrawing):
+                    return
         if steps is self._steps:
             self._steps = None
         elif steps is self._redrawing:
