@@ -5,9 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import driver
 import numpy as np
 import qt
 import slicer
+
+QUIET = 0.03  # seconds; longer than a view waits before it draws
 
 
 def row(*cells: Any) -> None:
@@ -32,6 +35,24 @@ def timed(action: Callable[[], Any]) -> np.ndarray:
     start = now()
     action()
     return now() - start
+
+
+def until_shown(panel: Any, action: Callable[[], Any]) -> np.ndarray:
+    """From an action until its result is in the scene, the panel and the views."""
+    start, before = now(), panel.logic.displayData
+    action()
+    driver.wait(lambda: panel.logic.displayData is not before and panel.runner.isIdle)
+    quiet = drawn()
+    return now() - start - (quiet, 0)
+
+
+def drawn() -> float:
+    """Wait until the window's thread has nothing left to draw. Gives the time spent making sure."""
+    while True:
+        start, worked = time.perf_counter(), time.thread_time()
+        driver.wait(seconds=QUIET)
+        if time.thread_time() - worked < QUIET / 10:
+            return time.perf_counter() - start
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """Start-up, latency and run times of both modules in desktop Slicer.
 
-    Slicer --testing --python-script benchmarks/slicer/panels.py DATA [live runs files endurance]
+    Slicer --testing --python-script benchmarks/slicer/panels.py DATA [PART ...]
 
+The parts are live, runs, clicks, files and endurance.
 Start Slicer without the modules: loading them is one of the things measured.
 """
 
@@ -20,6 +21,7 @@ MODULES = ("CurveSampling", "RegistrationConfidence")
 PARTS = {
     "live": "benchmarks.slicer.timings",
     "runs": "benchmarks.slicer.timings",
+    "clicks": "benchmarks.slicer.clicks",
     "files": "benchmarks.slicer.reading",
     "endurance": "benchmarks.slicer.memory",  # last, because it leaves the panels disconnected
 }

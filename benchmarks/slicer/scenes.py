@@ -53,6 +53,15 @@ def prostate(data: Path, whole: bool, padded: bool = False) -> tuple[Any, sitk.I
     return panel, image, edge
 
 
+def segmented(image: str, labels: str) -> Any:
+    """The panel set up on an image file and its segmentation."""
+    panel = fresh("CurveSampling")
+    panel.parameters.volume = slicer.util.loadVolume(image)
+    panel.parameters.outline = slicer.util.loadSegmentation(labels)
+    driver.settle(panel)
+    return panel
+
+
 def lung(data: Path) -> tuple[Any, tuple[Any, ...]]:
     """The panel set up on the lung pair after an affine registration, and the same as arguments."""
     case = data / "landmarks-lung-ct" / "case01"
