@@ -29,7 +29,8 @@ def doubtSurface(probability: sitk.Image) -> vtk.vtkPolyData | None:
     def shrunk(array: np.ndarray) -> np.ndarray:
         for axis, step in enumerate(steps):
             lines = np.moveaxis(array, axis, 0)
-            array = np.moveaxis(sum(lines[k::step] for k in range(step)), 0, axis)
+            total = sum((lines[k::step] for k in range(1, step)), lines[::step])
+            array = np.moveaxis(total, 0, axis)
         return array / np.float32(steps.prod())
 
     coarse = shrunk(values)
