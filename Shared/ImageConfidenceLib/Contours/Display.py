@@ -1,7 +1,6 @@
 """A result, written to the output nodes and shown in the views."""
 
 from collections.abc import Iterator, Sequence
-from itertools import batched
 
 import numpy as np
 import SimpleITK as sitk
@@ -29,7 +28,6 @@ from .Surface import DOUBT
 ACCEPT_TAG = "ImageConfidence.AcceptAs"
 SHOWN = ("bands", "probability", "segments", "nothing")
 MOST_CURVES, MOST_LINES = 12, 6
-SEGMENTS_AT_ONCE = 30
 # The band that is surely inside is nearly clear, so that the anatomy shows through it.
 BAND_OPACITY, SURE_OPACITY = 0.38, 0.06
 ADDED_COLOUR, REMOVED_COLOUR = (0.2, 0.9, 0.3), (1.0, 0.2, 0.8)
@@ -198,20 +196,19 @@ class Display:
         present = segmentIds(node)
         there = {id(region): key for key, region in self._written.items() if key in present}
         self._written = {there[id(region)]: region for region in regions if id(region) in there}
-        stale = set(present) - set(self._written)
-        new = [(place, region) for place, region in enumerate(regions) if id(region) not in there]
-        for batch in list(batched(new, SEGMENTS_AT_ONCE)) or [()]:
-            # Every view goes through all the segments at each event, so a batch sends only one.
-            with slicer.util.NodeModify(node):
-                setReferenceGrid(node, shown.grid)
-                while stale:
-                    segmentation.RemoveSegment(stale.pop())
-                for place, region in batch:
-                    tags = {ACCEPT_TAG: region.acceptAs} if region.acceptAs else {}
-                    segmentId = addSegment(node, region.mask, region.name, region.colour, tags)
-                    segmentation.SetSegmentIndex(segmentId, place)
-                    self._written[segmentId] = region
+        # Not in one modification of the node: the subject hierarchy needs each segment's event.
+        for segmentId in set(present) - set(self._written):
+            segmentation.RemoveSegment(segmentId)
+        setReferenceGrid(node, shown.grid)
+        for place, region in enumerate(regions):
+            if id(region) in there:
+                continue
             yield
+            tags = {ACCEPT_TAG: region.acceptAs} if region.acceptAs else {}
+            segmentId = addSegment(node, region.mask, region.name, region.colour, tags)
+            segmentation.SetSegmentIndex(segmentId, place)
+            self._written[segmentId] = region
+        yield
 
 
 def _setUpColours(node: Node) -> None:
