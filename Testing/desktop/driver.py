@@ -37,7 +37,8 @@ def wait(until=None, seconds=0.1):
 def settle(panel):
     """Until the panel has nothing left to do."""
     wait()
-    while not panel.runner.isIdle:
+    # Drawing in software can outlast a wait, and leave the panel's own update still to come.
+    while not panel.runner.isIdle or panel._updateTimer.isActive():
         wait(lambda: panel.runner.isIdle)
         wait()
 
