@@ -147,7 +147,7 @@ def test_curves_in_two_planes_combine():
 def test_slices_past_the_ends_fade_out_where_the_image_says_nothing():
     result = run(tube([]), tube([20, 23]))
     middle = array(result.probability)[:, 30, 30]
-    assert middle[20:24].min() > 0.9
+    assert middle[20:24].min() > 0.95
     assert middle[45] < middle[33] < middle[26]
     assert "nothing but noise" in result.notes[0]
 

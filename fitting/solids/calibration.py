@@ -8,6 +8,7 @@ from scipy import optimize, special
 from sklearn.linear_model import LogisticRegression
 
 from fitting.solids.examples import outlined
+from fitting.solids.scenes import Mix
 from imageconfidence.curves.inputs.stack import Stack
 from imageconfidence.curves.solid.field import LIMIT, Field
 from imageconfidence.curves.solid.model import SolidModel
@@ -17,6 +18,8 @@ from imageconfidence.curves.solid.suspects import fix_of, suspects
 from imageconfidence.images import bounding_box
 
 VOXELS, SAMPLES = 1500, 200
+# The examples have 0.8 mistakes to a complete mask. Findings get their odds for one in two masks.
+MISTAKE_WEIGHT = 0.6
 
 
 @dataclass(frozen=True)
@@ -32,9 +35,9 @@ class Trial:
     are_mistakes: np.ndarray
 
 
-def trial(data: Path, model: SolidModel, without: tuple[str, ...], seed: int) -> Trial:
+def trial(data: Path, model: SolidModel, mix: Mix, seed: int) -> Trial:
     rng = np.random.default_rng([1, seed])
-    shown, drawn = outlined(data, rng, True, without)
+    shown, drawn = outlined(data, rng, True, mix)
     stack, box = Stack(shown.as_image()), bounding_box(drawn.given)
     given = drawn.given[box], [side.start for side in box]
     reading = read(stack, model, given, [], None, np.zeros((0, 3)))
@@ -107,5 +110,6 @@ def calibrated(model: SolidModel, trials: list[Trial]) -> SolidModel:
     ]
     evidence = np.vstack([t.evidence for t in trials])
     labels = np.concatenate([t.are_mistakes for t in trials])
-    odds = LogisticRegression(fit_intercept=False, C=10).fit(evidence, labels).coef_[0]
+    regression = LogisticRegression(fit_intercept=False, alpha=0.1)
+    odds = regression.fit(evidence, labels, np.where(labels, MISTAKE_WEIGHT, 1)).coef_[0]
     return SolidModel(model.weights, float(sharpness), min(tried, key=field_loss), odds)

@@ -2,18 +2,27 @@
 
 from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy import ndimage
 from torch.nn import functional
 
 from fitting.solids.examples import Example
 from imageconfidence.curves.solid import network, view
 
-BATCH = 2
-RATE = 2e-3
+# Without instructions of its own, half precision is slower than single.
+PRECISION = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 FIRST_POOL, POOL, USES = 300, 3000, 3
 CLICKED_SHARE = 0.35
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    batch: int = 2
+    rate: float = 2e-3
 
 
 class _Blocks(torch.autograd.Function):
@@ -43,6 +52,15 @@ class _Torch:
         if len(values) == 2 and values.dtype == torch.bfloat16:  # oneDNN's gradient is wrong then
             return self.convolve(values.float(), layer.float()).bfloat16()
         kernel = layer[:-1].reshape(3, 3, 3, -1, layer.shape[1]).permute(4, 3, 0, 1, 2)
+        if values.dtype == torch.float32 and len(kernel) > 16:  # then twice as quick by planes
+            kernel = (
+                kernel.movedim(2, 0).flatten(0, 1).contiguous(memory_format=torch.channels_last)
+            )
+            planes = functional.conv2d(values.movedim(-1, 1), kernel, padding=1).movedim(1, -1)
+            before, own, after = planes.chunk(3, -1)
+            ends = (0, 0, 0, 0, 0, 0)
+            shifted = functional.pad(before, (*ends, 1, -1)) + functional.pad(after, (*ends, -1, 1))
+            return own + shifted + layer[-1]
         kernel = kernel.contiguous(memory_format=torch.channels_last_3d)
         return _last(functional.conv3d(_first(values), kernel, layer[-1], padding=1))
 
@@ -80,9 +98,12 @@ def initial_weights(rng: np.random.Generator) -> dict[str, np.ndarray]:
 def _clicks(example: Example, rng: np.random.Generator) -> list[np.ndarray]:
     """Mostly where the drawing is wrong, as users click, and some where it is right."""
     clicks: list[list[np.ndarray]] = [[], [], []]
-    if rng.random() < CLICKED_SHARE:
+    if rng.random() < CLICKED_SHARE or example.needs_clicks:
         inside, drawn = example.inside / 127, example.channels[5] / 254 + 0.5
         wrong = abs(inside - drawn) ** 4 * 0.15 + (example.mistaken / 127) ** 4
+        if example.needs_clicks:  # in the middle of the part, which tells how large it is
+            wrong = ndimage.uniform_filter(wrong, 4) ** 4
+            wrong *= 10 / max(wrong.max(), 1e-9)
         near, is_edge = example.channels[6] > -110, abs(inside - 0.5) < 0.12
         for _ in range(rng.choice([1, 1, 1, 1, 2, 3, 6])):
             is_pin = rng.random() < 0.22
@@ -109,8 +130,8 @@ def _losses(
         features[:, view.SIGNED_FEATURES] *= -1
     flips = [axis for axis in range(3) if rng.random() < 0.5]
     order = (0, 2, 1, 3) if rng.random() < 0.5 else (0, 1, 2, 3)
-    channels = channels.permute(1, 2, 3, 0).bfloat16().flip(flips).permute(order).contiguous()
-    halved = {name: layer.bfloat16() for name, layer in weights.items()}
+    channels = channels.permute(1, 2, 3, 0).to(PRECISION).flip(flips).permute(order).contiguous()
+    halved = {name: layer.to(PRECISION) for name, layer in weights.items()}
     outputs = network.on_lattice(halved, channels, TORCH).permute(order).flip(flips).float()
 
     places = torch.from_numpy(example.cells / (np.float32(shape) - 1) * 2 - 1).flip(1)
@@ -137,34 +158,37 @@ def _losses(
 
 
 def descend(
-    start: dict[str, np.ndarray], make: Callable[[int], Example], steps: int, seed: int
+    start: dict[str, np.ndarray], make: Callable[[int], Example], schedule: Schedule, seed: int
 ) -> dict[str, np.ndarray]:
     """On a pool of examples that is renewed as it goes. `make` takes a seed."""
-    rng = np.random.default_rng(seed)
+    rng, steps = np.random.default_rng(seed), schedule.steps
     weights = {name: torch.tensor(layer, requires_grad=True) for name, layer in start.items()}
     # Muon learns in a fraction of Adam's steps, but does not suit the thin last layers.
     last = [weights[name] for name in ("outputs", "voxel2")]
     hidden = [layer for layer in weights.values() if layer.shape[1] > network.OUTPUTS]
     optimisers = (
-        torch.optim.Muon(hidden, RATE, 0.02, 0.9, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(last, RATE, (0.9, 0.99)),
+        torch.optim.Muon(hidden, schedule.rate, 0.02, 0.9, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(last, schedule.rate, (0.9, 0.99)),
     )
     examples = deque(map(make, rng.integers(2**31, size=FIRST_POOL)), POOL)
     recent = []
     for step in range(steps):
-        if rng.random() < BATCH / USES:
-            examples.append(make(rng.integers(2**31)))
-        for number in rng.integers(len(examples), size=BATCH):
+        for _ in range(schedule.batch // 2):
+            if rng.random() < 2 / USES:
+                examples.append(make(rng.integers(2**31)))
+        for number in rng.integers(len(examples), size=schedule.batch):
             losses = _losses(weights, examples[number], rng)
             losses.sum().backward()
             recent.append(losses.detach().numpy())
-        torch.nn.utils.clip_grad_norm_(weights.values(), 20.0, error_if_nonfinite=True)
-        rate = RATE * min((step + 1) / 50, 1, 1.5 * (1 - step / steps) + 0.01)
+        torch.nn.utils.clip_grad_norm_(
+            weights.values(), 10.0 * schedule.batch, error_if_nonfinite=True
+        )
+        rate = schedule.rate * min((step + 1) / 50, 1, 1.5 * (1 - step / steps) + 0.01)
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = rate
             optimiser.step()
             optimiser.zero_grad()
-        if (step + 1) % 250 == 0:
+        if (step + 1) % 100 == 0:
             print(f"step {step + 1} of {steps}:", np.mean(recent, axis=0).round(3), flush=True)
             recent.clear()
     return {name: layer.detach().numpy() for name, layer in weights.items()}

@@ -6,13 +6,15 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from fitting.solids.outlines import Outline, outline
-from fitting.solids.scenes import Scene, scene
+from fitting.solids.outlines import Outline, outline, overruled
+from fitting.solids.scenes import Mix, Scene, scene
 from imageconfidence.curves.solid.drawing import Drawing
+from imageconfidence.curves.solid.lattice import nearest
 from imageconfidence.curves.solid.view import View
 from imageconfidence.images import bounding_box
 
 VOXELS = 3000
+OVERRULED_SHARE = 0.08
 _FEWEST_VOXELS = 30
 _FAR_SHARE = 0.04  # of the voxels away from any surface, against those near one
 
@@ -28,13 +30,14 @@ class Example:
     weights: np.ndarray  # the volume that each stands for, in cubed radii
     cell_volume: float  # in the same
     is_rough: bool
+    needs_clicks: bool  # nothing else shows the truth
 
 
 def outlined(
-    data: Path, rng: np.random.Generator, held_out: bool = False, without: tuple[str, ...] = ()
+    data: Path, rng: np.random.Generator, held_out: bool, mix: Mix
 ) -> tuple[Scene, Outline]:
     while True:
-        shown = scene(data, rng, held_out, without)
+        shown = scene(data, rng, held_out, mix)
         if (
             _FEWEST_VOXELS <= shown.truth.sum() < shown.truth.size / 2
             and min(shown.truth.shape) > 2
@@ -50,9 +53,11 @@ def view_of(shown: Scene, given: np.ndarray) -> View:
     return View(drawing, corner, given.shape, lambda box: shown.image[box].astype(np.float32))
 
 
-def example(data: Path, without: tuple[str, ...], seed: int) -> Example:
+def example(data: Path, mix: Mix, seed: int) -> Example:
     rng = np.random.default_rng(seed)
-    shown, drawn = outlined(data, rng, without=without)
+    shown, drawn = outlined(data, rng, False, mix)
+    if needs_clicks := mix.is_varied and rng.random() < OVERRULED_SHARE:
+        shown, drawn = overruled(shown, drawn, rng)
     view = view_of(shown, drawn.given)
     truth, lattice = shown.truth[view.box], view.lattice
     others = None
@@ -68,8 +73,7 @@ def example(data: Path, without: tuple[str, ...], seed: int) -> Example:
     near = (ndimage.maximum_filter(either, 3) > 0.02) & (ndimage.minimum_filter(both, 3) < 0.98)
     voxels = rng.integers(view.shape, size=(15 * VOXELS, 3))
     cells = lattice.cells(voxels)
-    nearest = np.clip(cells.round().astype(int), 0, np.array(lattice.shape) - 1)
-    chances = np.where(near[tuple(nearest.T)], 1, _FAR_SHARE)
+    chances = np.where(near[*nearest(cells, lattice.shape).T], 1, _FAR_SHARE)
     chances = np.minimum(chances * VOXELS / chances.sum(), 1)
     chosen = np.flatnonzero(rng.random(len(voxels)) < chances)
     chosen = chosen[np.argsort(voxels[chosen, 0], kind="stable")]
@@ -84,6 +88,7 @@ def example(data: Path, without: tuple[str, ...], seed: int) -> Example:
         (share / chances[chosen] / scale).astype(np.float32),
         view.cell**3 / scale,
         drawn.is_rough,
+        needs_clicks,
     )
 
 

@@ -1,6 +1,6 @@
 """What people and programs make of a structure: slight errors, rough ones, and mistakes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import SimpleITK as sitk
@@ -38,6 +38,22 @@ def outline(scene: Scene, rng: np.random.Generator) -> Outline:
     if is_sparse and given.any():
         given = given & _drawn_on(given, scene.spacing, rng)
     return Outline(given, meant, max(roughness, 0.25 * pixel), is_rough)
+
+
+def overruled(scene: Scene, drawn: Outline, rng: np.random.Generator) -> tuple[Scene, Outline]:
+    """The user wants a piece that they left out, or a part that the image speaks against."""
+    pieces, number = ndimage.label(drawn.meant)
+    lacking = pieces == rng.integers(1, number + 1) if number > 1 else drawn.meant
+    if 0.02 < lacking.sum() / drawn.meant.sum() < 0.5 and (drawn.given & ~lacking).sum() > 8:
+        return scene, replace(drawn, given=drawn.given & ~lacking)
+    count, grows = max(int(between(0.02, 0.2, rng) * scene.truth.sum()), 3), rng.random() < 0.5
+    part = (_flooded, _flooded, _brushed)[rng.integers(3)](scene, scene.truth, count, grows, rng)
+    if not grows:
+        near = ndimage.binary_dilation(part, iterations=2)
+        part |= near & drawn.meant & ~scene.truth
+    truth, meant = (np.where(part, grows, mask) for mask in (scene.truth, drawn.meant))
+    others = None if scene.others is None else scene.others & ~truth
+    return replace(scene, truth=truth, others=others), replace(drawn, meant=meant)
 
 
 def _redrawn(scene: Scene, error: float, is_rough: bool, rng: np.random.Generator) -> np.ndarray:

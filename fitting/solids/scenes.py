@@ -1,6 +1,6 @@
 """Structures in 3D images to train on: real ones seen anew, and generated ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from scipy import ndimage, special
 from scipy.spatial.transform import Rotation
 
 from fitting.curves.labelled_sets import Source, case_names, load
-from imageconfidence.curves.solid.lattice import gaussian_basis, mapped
+from imageconfidence.curves.solid.lattice import gaussian_basis, mapped, radius_of
 
 # Only sets whose terms allow commercial use.
 SOURCES = (
@@ -30,6 +30,14 @@ _MOST_VOXELS = 1.2e6
 
 
 @dataclass(frozen=True)
+class Mix:
+    """What one round of fitting learns from."""
+
+    without: tuple[str, ...] = ()  # anatomies
+    is_varied: bool = False  # also bent, found and loosely read structures, and overruling clicks
+
+
+@dataclass(frozen=True)
 class Scene:
     image: np.ndarray
     spacing: np.ndarray
@@ -43,7 +51,7 @@ class Scene:
 
     @property
     def radius(self) -> float:
-        return float(np.cbrt(self.truth.sum() * self.spacing.prod() * 3 / 4 / np.pi))
+        return radius_of(self.truth.sum() * self.spacing.prod())
 
 
 def noise(shape: tuple[int, ...], widths: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -56,6 +64,7 @@ def between(low: float, high: float, rng: np.random.Generator) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
+@cache
 def cases(data: Path, source: Source, held_out: bool) -> list[str]:
     """Every fifth patient is kept from the networks, to fit what is built on them."""
     names = case_names(data, source)
@@ -66,16 +75,20 @@ def cases(data: Path, source: Source, held_out: bool) -> list[str]:
     return [name for k, name in enumerate(names) if (k >= first and k % 5 == 4) == held_out]
 
 
-def scene(data: Path, rng: np.random.Generator, held_out: bool, without: tuple[str, ...]) -> Scene:
+def scene(data: Path, rng: np.random.Generator, held_out: bool, mix: Mix) -> Scene:
     kind = rng.random()
     if kind > REAL + INSERTED:
         return _drawn(rng)
-    usable = [s for s in SOURCES if cases(data, s, held_out) and s.anatomy not in without]
+    usable = [s for s in SOURCES if cases(data, s, held_out) and s.anatomy not in mix.without]
     shares = np.array([s.share if kind < REAL else 1 + 2 * (s.anatomy == "lung") for s in usable])
     source = usable[rng.choice(len(usable), p=shares / shares.sum())]
     case, label = rng.choice(cases(data, source, held_out)), rng.choice(source.labels)
-    real = _real(data, source, str(case), str(label), kind >= REAL, rng)
-    return _restyled(real if kind < REAL else _inserted(real, rng), rng)
+    is_bent, is_found, is_loose = rng.random(3) < (0.6, 0.25, 0.16) if mix.is_varied else [0] * 3
+    real = _real(data, source, str(case), str(label), kind >= REAL, is_bent, rng)
+    if kind >= REAL:
+        real = _found(real, rng) if is_found else _inserted(real, rng)
+    real = _restyled(real, rng)
+    return _loosely_read(real, rng) if is_loose else real
 
 
 @cache
@@ -95,9 +108,15 @@ def _structures(data: Path, source: Source, case: str, label: str) -> list[tuple
 
 
 def _real(
-    data: Path, source: Source, case: str, label: str, as_ground: bool, rng: np.random.Generator
+    data: Path,
+    source: Source,
+    case: str,
+    label: str,
+    as_ground: bool,
+    is_bent: bool,
+    rng: np.random.Generator,
 ) -> Scene:
-    """On another grid: turned, stretched, and finer or coarser."""
+    """On another grid: turned, bent, stretched, and finer or coarser."""
     image, labels = load(data, source, case, label)
     found = _structures(data, source, case, label)
     value, corners, radius = found[rng.integers(len(found))]
@@ -125,10 +144,20 @@ def _real(
     spacing[:2] *= max(np.sqrt(np.prod((high - low) / spacing) / most), 1)
     size = np.maximum((high - low) / spacing + 1.01, 1).astype(int).tolist()
     grid = (image.GetOrigin() + axes @ low).tolist(), spacing.tolist(), axes.ravel().tolist()
+    bend = sitk.Transform()
+    if is_bent:
+        knots = np.maximum((high - low) / (0.35 * radius), 1).astype(int) + 2
+        moves = [noise(tuple(knots[::-1]), np.full(3, 2.0), rng) for _ in range(2 + is_tilted)]
+        moves = np.stack(moves, -1) @ axes.T[: len(moves)] * rng.uniform(0, 0.2) * radius
+        moves = sitk.GetImageFromArray(moves, isVector=True)
+        moves.SetOrigin(grid[0])
+        moves.SetDirection(grid[2])
+        moves.SetSpacing([0.35 * radius] * 3)
+        bend = sitk.DisplacementFieldTransform(moves)
 
     def on_grid(values: sitk.Image, how: int) -> np.ndarray:
         return sitk.GetArrayFromImage(
-            sitk.Resample(values, size, sitk.Transform(), how, *grid, 0, sitk.sitkFloat32, True)
+            sitk.Resample(values, size, bend, how, *grid, 0, sitk.sitkFloat32, True)
         )
 
     truth = on_grid(labels == value, sitk.sitkLinear) > 0.5
@@ -217,6 +246,34 @@ def _inserted(ground: Scene, rng: np.random.Generator) -> Scene:
     shown = special.expit(-level * widths[1] / rng.uniform(0.2, 1)) * min(1, rng.uniform(0.3, 3))
     truth = _as_read(level, widths, rng.uniform(0, 1), rng)
     return Scene(ground.image + shown * (lesion - ground.image), ground.spacing, truth)
+
+
+def _found(ground: Scene, rng: np.random.Generator) -> Scene:
+    """Whatever the real image shows at its middle: a muscle, a bone, a loop of bowel."""
+    shape = ground.image.shape
+    widths = np.median(shape * ground.spacing) / rng.uniform(4, 6) / ground.spacing
+    grey = ndimage.gaussian_filter(ground.image, np.maximum(widths * rng.uniform(0.03, 0.1), 0.4))
+    level = _level(shape, widths, rng)
+    if (level < 0).sum() < 30:
+        return ground
+    unlike = abs(grey - rng.choice(grey[level < 0]))
+    unlike /= np.quantile(unlike[level < 0], rng.uniform(0.3, 0.8)) + 1e-6
+    alike = ((unlike < 1) & (level < 0.4)).astype(np.float32)
+    pieces = ndimage.label(ndimage.gaussian_filter(alike, widths * rng.uniform(0.06, 0.14)) > 0.55)
+    largest = np.bincount(pieces[0].ravel(), minlength=2)[1:].argmax() + 1
+    return Scene(ground.image, ground.spacing, pieces[0] == largest)
+
+
+def _loosely_read(scene: Scene, rng: np.random.Generator) -> Scene:
+    """As a target volume is: smooth, with a margin, or drawn on another scan and carried over."""
+    if not scene.truth.any():
+        return scene
+    widths = scene.radius / scene.spacing
+    soft = ndimage.gaussian_filter(scene.truth.astype(np.float32), widths * rng.uniform(0.08, 0.25))
+    level = special.ndtri(soft.clip(1e-3, 1 - 1e-3)) + rng.uniform(-0.1, 0.8)
+    level += rng.uniform(0, 0.5) * noise(soft.shape, widths * rng.uniform(0.3, 0.7), rng)
+    shift = (widths * rng.normal(0, rng.uniform(0, 0.2), 3)).round()
+    return replace(scene, truth=ndimage.shift(level > 0, shift, order=0), others=None)
 
 
 def _as_read(

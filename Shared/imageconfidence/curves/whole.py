@@ -22,6 +22,7 @@ from .samples.level_sets import LevelSet
 from .samples.mistakes import Mistake
 from .solid import model as solid_model
 from .solid.field import Field
+from .solid.lattice import radius_of
 from .solid.posterior import Structure, posterior
 from .solid.reading import Reading, read, with_clicks
 from .solid.scores import logits_on
@@ -172,7 +173,7 @@ def _distance(block: Block, voxel: np.ndarray, stack: Stack) -> float:
 def _far(clicks: np.ndarray, given: Block, stack: Stack) -> np.ndarray:
     """Those that may need a larger box. A near one must not move it, or all would change."""
     mask, corner = given
-    radius = np.cbrt(np.count_nonzero(mask) * stack.steps.prod() * 3 / 4 / np.pi)
+    radius = radius_of(np.count_nonzero(mask) * stack.steps.prod())
     past = np.maximum(np.subtract(corner, clicks), clicks - corner - mask.shape + 1)
     return clicks[(past > np.maximum(0.6 * radius / stack.steps, 1)).any(axis=1)]
 

@@ -19,6 +19,7 @@ from .samples.level_sets import LevelSet, competing
 from .samples.mistakes import Mistake
 from .samples.review import SliceSummary
 from .samples.sections import Section
+from .solid.lattice import radius_of
 from .whole import Solved
 
 _LISTED = 0.025  # the probability that a slice must reach somewhere to have a row
@@ -137,10 +138,12 @@ class WholeResult(CurveResult):
 
     def suggested_pins(self, count: int = 1) -> np.ndarray:
         """On the slices most in doubt, and apart, as a pin acts on its neighbours too."""
-        radii = {k: np.cbrt(self.volume(label=k).estimate * 3 / 4 / np.pi) for k in self.labels}
+        radii = {k: radius_of(self.volume(label=k).estimate) for k in self.labels}
         rows = sorted(self.slices, key=lambda row: row.review_rank)
         pins: list[np.ndarray] = []
         for row in rows:
+            if len(pins) >= count:
+                break
             if all(np.linalg.norm(row.suggested_pin - pin) > radii[row.label] / 2 for pin in pins):
                 pins.append(row.suggested_pin)
         return np.array([*pins, *(row.suggested_pin for row in rows)][:count])

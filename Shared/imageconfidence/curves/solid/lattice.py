@@ -15,6 +15,16 @@ def mapped(values: np.ndarray, matrices: Sequence[np.ndarray]) -> np.ndarray:
     return flat.reshape(*flat.shape[:-1], *planes.shape[-2:])
 
 
+def nearest(places: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    """The indices, within an array, of continuous ones shaped (..., 3)."""
+    return places.round().astype(int).clip(0, np.subtract(shape, 1))
+
+
+def radius_of(volume: float) -> float:
+    """Of a ball."""
+    return float(np.cbrt(volume * 3 / 4 / np.pi))
+
+
 def gaussian_basis(count: int, width: float) -> np.ndarray:
     """(voxel, knot): turns white noise into a field of unit variance, smooth over `width` voxels.
 

@@ -8,11 +8,13 @@ import SimpleITK as sitk
 from scipy import ndimage, special
 
 from ...images import bounding_box
+from ...progress import silent
+from ...threads import on_all_cores
 from ..inputs.solids import Block, joined, placed
 from ..inputs.stack import Stack
 from . import network
 from .drawing import Drawing
-from .lattice import mapped
+from .lattice import mapped, nearest
 from .model import SolidModel
 from .network import INSIDE, ROUGH
 from .view import CELLS_PER_RADIUS, View, click_channels, drawn_surface
@@ -91,10 +93,11 @@ def with_clicks(reading: Reading, model: SolidModel, clicks: Sequence[np.ndarray
 def _outputs(model: SolidModel, channels: np.ndarray, clicks: Sequence[np.ndarray]) -> np.ndarray:
     """The mean over both orders of the slices, so that neither matters."""
     stacked = np.moveaxis(np.vstack([channels, click_channels(channels.shape[1:], clicks)]), 0, -1)
-    one, other = (
-        network.on_lattice(model.weights, np.ascontiguousarray(stacked[::step]))[::step]
-        for step in (1, -1)
-    )
+
+    def in_order(step: int) -> np.ndarray:
+        return network.on_lattice(model.weights, np.ascontiguousarray(stacked[::step]))[::step]
+
+    one, other = on_all_cores(in_order, (1, -1), silent, "")
     return (one + other) / 2
 
 
@@ -109,7 +112,7 @@ def _restrained(
     if view.drawing.is_complete:
         return outputs
     logits, is_source = outputs[..., INSIDE], view.occupancy > 0.02
-    is_source[*clicks.round().astype(int).clip(0, np.array(logits.shape) - 1).T] = True
+    is_source[*nearest(clicks, logits.shape).T] = True
     lowered = logits
     if len(outlined) > 2:
         heights = view.lattice.voxels(np.arange(len(logits))[:, None] * np.ones(3))[:, 0]
@@ -128,7 +131,7 @@ def _restrained(
 
 
 def _beyond(view: View, outputs: np.ndarray, slices: int) -> list[Block]:
-    """Where the structure reaches the end of the box: a section on the way, to go on from."""
+    """Where the structure reaches the end of the box: a sure section halfway, to go on from."""
     if view.drawing.is_complete or not view.drawing.planes[0].size:
         return []
     drawn, found = np.flatnonzero(view.given.any(axis=(1, 2))), []
@@ -136,8 +139,9 @@ def _beyond(view: View, outputs: np.ndarray, slices: int) -> list[Block]:
     ends = (drawn[0], 0, view.box[0].start > 0), (drawn[-1], -1, view.box[0].stop < slices)
     for last, end, has_more in ends:
         steps = np.linspace(last, end % view.shape[0], 5)[2:4].round().astype(int)
-        halfway, far = mapped(outputs[..., INSIDE], [depth[steps], *across]) > [[[0]], [[_SURE]]]
-        if has_more and steps[0] != last and far.sum() > 0.4 * view.given[last].sum():
+        logits = mapped(outputs[..., INSIDE], [depth[steps], *across])
+        halfway, areas = logits[0] > 0, (logits > [[[_SURE]], [[0]]]).sum(axis=(1, 2))
+        if has_more and steps[0] != last and areas.min() > 0.4 * view.given[last].sum():
             box = bounding_box(halfway)
             if halfway[box].size:
                 first = view.corner + np.array([steps[0], box[0].start, box[1].start])

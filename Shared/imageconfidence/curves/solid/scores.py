@@ -1,11 +1,13 @@
 """Each voxel's normal score for being inside: from the networks, then as the user's marks say."""
 
+from functools import cache
+
 import numpy as np
 from scipy import ndimage, spatial, special
 
 from . import network
 from .field import LIMIT, PIN_REACH, interpolation, kriging_weights, tapered
-from .lattice import mapped
+from .lattice import mapped, nearest
 from .model import SolidModel
 from .reading import Reading
 from .view import CELLS_PER_RADIUS, Box, View
@@ -38,11 +40,15 @@ def logits_on(
 
 
 def normal_scores(logits: np.ndarray, sharpness: float) -> np.ndarray:
-    """By a table of every half-precision number."""
+    return _score_table(sharpness).take(logits.view(np.uint16))
+
+
+@cache
+def _score_table(sharpness: float) -> np.ndarray:
+    """For every half-precision number."""
     with np.errstate(invalid="ignore"):
         every = np.arange(2**16, dtype=np.uint16).view(np.float16).astype(float)
-        table = special.ndtri(special.expit(sharpness * every)).clip(-SETTLED, SETTLED)
-    return table.astype(np.float32).take(logits.view(np.uint16))
+        return special.ndtri(special.expit(sharpness * every)).clip(-SETTLED, SETTLED).astype("f4")
 
 
 def keep(scores: np.ndarray, inside: np.ndarray, where: np.ndarray) -> None:
@@ -59,7 +65,7 @@ def followed(reading: Reading) -> np.ndarray:
 def settle(scores: np.ndarray, reading: Reading, point: np.ndarray, sign: int) -> None:
     """Every sample holds the voxel at a point, or none does."""
     view = reading.view
-    voxel = np.clip(point.round().astype(int), 0, np.array(view.shape) - 1)
+    voxel = nearest(point, view.shape)
     if sign * scores[tuple(voxel)] < _CONVINCED and view.filled[tuple(voxel)] != (sign > 0):
         part = _part_at(reading, point, sign)
         scores[part] = sign * np.maximum(sign * scores[part], _CONVINCED)
@@ -77,7 +83,7 @@ def _part_at(reading: Reading, point: np.ndarray, sign: int) -> np.ndarray:
     """
     view, grey = reading.view, reading.channels[1]
     lattice, is_wrong = view.lattice, (view.occupancy > 0.5) != (sign > 0)
-    cell = tuple(lattice.cells(point).round().astype(int).clip(0, np.array(lattice.shape) - 1))
+    cell = tuple(nearest(lattice.cells(point), lattice.shape))
     depths = ndimage.distance_transform_edt(is_wrong)
     apart = np.linalg.norm(np.moveaxis(np.indices(lattice.shape), 0, -1) - cell, axis=-1)
     is_alike = abs(grey - grey[cell]) < 0.5
@@ -113,7 +119,7 @@ def pin(scores: np.ndarray, view: View, pins: np.ndarray) -> None:
 
 def _reach(scores: np.ndarray, view: View, point: np.ndarray) -> None:
     """Draw the surface out in a cone to a pin that it is still far from, so no island forms."""
-    voxel = tuple(np.clip(point.round().astype(int), 0, np.array(view.shape) - 1))
+    voxel = tuple(nearest(point, view.shape))
     sign, reach = -1 if scores[voxel] > 0 else 1, 2 * view.spacing[1:].max()
     while True:
         box, offsets = _around(view, point, reach)

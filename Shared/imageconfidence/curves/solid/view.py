@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from ...images import bounding_box
 from .drawing import Drawing
-from .lattice import Lattice
+from .lattice import Lattice, radius_of
 from .network import MULTIPLE
 
 Box = tuple[slice, ...]
@@ -68,7 +68,7 @@ class View:
         self.drawing, self.spacing = drawing, drawing.spacing
         filled = drawing.filled()
         volume = np.count_nonzero(filled) * self.spacing.prod()
-        self.radius = max(float(np.cbrt(volume * 3 / 4 / np.pi)), 0.8 * drawing.widest)
+        self.radius = max(radius_of(volume), 0.8 * drawing.widest)
         self.box = self._around(np.array(corner), size, reaching)
         self.corner = np.array([side.start for side in self.box])
         self.shape = tuple(side.stop - side.start for side in self.box)
