@@ -53,9 +53,8 @@ class _Torch:
             return self.convolve(values.float(), layer.float()).bfloat16()
         kernel = layer[:-1].reshape(3, 3, 3, -1, layer.shape[1]).permute(4, 3, 0, 1, 2)
         if values.dtype == torch.float32 and len(kernel) > 16:  # then twice as quick by planes
-            kernel = (
-                kernel.movedim(2, 0).flatten(0, 1).contiguous(memory_format=torch.channels_last)
-            )
+            kernel = kernel.movedim(2, 0).flatten(0, 1)
+            kernel = kernel.contiguous(memory_format=torch.channels_last)
             planes = functional.conv2d(values.movedim(-1, 1), kernel, padding=1).movedim(1, -1)
             before, own, after = planes.chunk(3, -1)
             ends = (0, 0, 0, 0, 0, 0)
@@ -131,8 +130,8 @@ def _losses(
     flips = [axis for axis in range(3) if rng.random() < 0.5]
     order = (0, 2, 1, 3) if rng.random() < 0.5 else (0, 1, 2, 3)
     channels = channels.permute(1, 2, 3, 0).to(PRECISION).flip(flips).permute(order).contiguous()
-    halved = {name: layer.to(PRECISION) for name, layer in weights.items()}
-    outputs = network.on_lattice(halved, channels, TORCH).permute(order).flip(flips).float()
+    cast = {name: layer.to(PRECISION) for name, layer in weights.items()}
+    outputs = network.on_lattice(cast, channels, TORCH).permute(order).flip(flips).float()
 
     places = torch.from_numpy(example.cells / (np.float32(shape) - 1) * 2 - 1).flip(1)
     sampled = functional.grid_sample(

@@ -2,7 +2,7 @@
 
 The networks first learn without the anatomies of the benchmark's `fit` sets. That model is saved
 in the cache, for scores with those anatomies left out, and the shipped one goes on from it.
-A last round teaches it not to follow the image where the outlines or the clicks do not.
+A last round teaches it not to follow the image where the outlines do not.
 """
 
 from functools import partial
