@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import SimpleITK as sitk
+from numpy.typing import ArrayLike
 
 from . import limits
 from .errors import InputError
@@ -90,6 +91,14 @@ def image_like(voxels: np.ndarray, reference: sitk.Image) -> sitk.Image:
     image = sitk.GetImageFromArray(voxels, isVector=voxels.ndim > reference.GetDimension())
     image.CopyInformation(reference)
     return image
+
+
+def paste(values: np.ndarray, onto: np.ndarray, first: ArrayLike) -> None:
+    """Those that are not zero and fall within it. `first` is where the first of them goes."""
+    low, high = np.maximum(first, 0), np.minimum(np.add(first, values.shape), onto.shape)
+    if (low < high).all():
+        part = values[*map(slice, np.subtract(low, first), np.subtract(high, first))]
+        np.copyto(onto[*map(slice, low, high)], part, where=part.astype(bool, copy=False))
 
 
 def bounding_box(values: np.ndarray, margin: int = 0) -> tuple[slice, ...]:

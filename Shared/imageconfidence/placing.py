@@ -4,7 +4,7 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from .images import Box, apply_matrix
+from .images import Box, apply_matrix, paste
 
 SAME_VOXEL = 0.05
 
@@ -44,17 +44,10 @@ def on_grid(labels: np.ndarray, placement: np.ndarray, image: Box) -> tuple[np.n
     shift = np.rint(start).astype(int)
     drift = np.abs(back[:-1, :-1] - np.eye(len(shape))) @ size + np.abs(start - shift)
     if drift.max() <= SAME_VOXEL:  # as most masks are, and copying is many times quicker
-        return _window(labels, shift[::-1], window[::-1]), low
+        found = np.zeros(window[::-1], labels.dtype)
+        paste(labels, found, -shift[::-1])
+        return found, low
     found = ndimage.affine_transform(
         labels.T, back[:-1, :-1], start, window, order=0, mode="grid-constant"
     )
     return found.T, low
-
-
-def _window(values: np.ndarray, first: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Zero where it reaches past the values."""
-    found = np.zeros(shape, values.dtype)
-    low, high = np.maximum(first, 0), np.minimum(first + shape, values.shape)
-    if (low < high).all():
-        found[*map(slice, low - first, high - first)] = values[*map(slice, low, high)]
-    return found

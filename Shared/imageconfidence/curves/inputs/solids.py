@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from ... import limits
 from ...errors import InputError
-from ...images import bounding_box
+from ...images import bounding_box, paste
 from . import outlines
 from .rings import Ring, fill
 from .stack import Stack
@@ -81,8 +81,5 @@ def placed(blocks: Sequence[Block], corner: ArrayLike, shape: ArrayLike) -> np.n
     """Their union, on a box of the stack."""
     union = np.zeros(np.asarray(shape), bool)
     for mask, first in blocks:
-        offset = np.subtract(first, corner)
-        low, high = np.maximum(offset, 0), np.minimum(offset + mask.shape, shape)
-        if (low < high).all():
-            union[*map(slice, low, high)] |= mask[*map(slice, low - offset, high - offset)]
+        paste(mask, union, np.subtract(first, corner))
     return union
