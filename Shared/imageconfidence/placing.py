@@ -41,11 +41,15 @@ def on_grid(labels: np.ndarray, placement: np.ndarray, image: Box) -> tuple[np.n
     size = np.maximum(np.minimum(np.ceil(ends.max(axis=0)) + 1, image.size) - low, 0)
     back = np.linalg.inv(onto)
     start, window = apply_matrix(back, low), tuple(size.astype(int))
-    shift = np.rint(start).astype(int)
-    drift = np.abs(back[:-1, :-1] - np.eye(len(shape))) @ size + np.abs(start - shift)
-    if drift.max() <= SAME_VOXEL:  # as most masks are, and copying is many times quicker
+    shift, turn = np.rint(start).astype(int), np.rint(back[:-1, :-1]).astype(int)
+    drift = np.abs(back[:-1, :-1] - turn) @ size + np.abs(start - shift)
+    # Most masks have the image's voxels, in some order, and copying is many times quicker.
+    if drift.max() <= SAME_VOXEL and np.array_equal(turn @ turn.T, np.eye(len(shape))):
+        axes, signs = np.abs(turn).argmax(axis=0), turn.sum(axis=0)
+        turned = np.flip(labels.T.transpose(axes), np.flatnonzero(signs < 0).tolist())
+        first = np.where(signs < 0, shape[axes] - 1 - shift[axes], shift[axes])
         found = np.zeros(window[::-1], labels.dtype)
-        paste(labels, found, -shift[::-1])
+        paste(turned.T, found, -first[::-1])
         return found, low
     found = ndimage.affine_transform(
         labels.T, back[:-1, :-1], start, window, order=0, mode="grid-constant"
