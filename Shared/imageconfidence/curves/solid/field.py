@@ -4,6 +4,7 @@ A sample holds the voxels whose normal score is above the field. So each voxel k
 probability, and near ones go in and out together.
 """
 
+import threading
 from collections.abc import Sequence
 
 import numpy as np
@@ -64,7 +65,7 @@ class Field:
             )
         self._pins = np.zeros((0, 3))
         self._pulls = np.zeros((0, 2 * draws), np.float32)
-        self._plane: tuple[int, np.ndarray] = -1, np.zeros(0)
+        self._last = threading.local()  # plane, as each thread is on a slice of its own
 
     def pin(self, pins: np.ndarray) -> None:
         """Condition on its being zero at these voxels of the box."""
@@ -96,7 +97,7 @@ class Field:
         return both.reshape(len(values), 2 * values.shape[1])[:, : self.count]
 
     def _at(self, index: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        kept, plane = self._plane  # one read, as another thread may be on another slice
+        kept, plane = getattr(self._last, "plane", (-1, None))
         if kept != index:
             plane = self._common
             for depth, down, across, knots in self._parts:
@@ -104,7 +105,7 @@ class Field:
                 pair = np.concatenate(pair, axis=-1)
                 plane = plane + across @ np.tensordot(down, pair, 1)
             plane = plane.reshape(-1, len(self._common))
-            self._plane = index, plane
+            self._last.plane = index, plane
         return interpolation(self._lattice, rows, columns) @ plane
 
 
