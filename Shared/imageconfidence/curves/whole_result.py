@@ -13,9 +13,10 @@ from .geometry import polygons, raster
 from .inputs.stack import Stack, Window
 from .result import CurveResult, Place
 from .samples import review, tracing
+from .samples.competition import Claim, competing
 from .samples.contour import SampledContour
 from .samples.decisions import decided
-from .samples.level_sets import LevelSet, competing
+from .samples.level_sets import LevelSet
 from .samples.mistakes import Mistake
 from .samples.review import SliceSummary
 from .samples.sections import Section
@@ -42,12 +43,13 @@ class WholeResult(CurveResult):
         """What an `earlier` result drew of the same shapes is not drawn again."""
         super().__init__(stack, notes, exclusive, source)
         self.shapes, self.solved = {shape.label: shape for shape in shapes}, solved
-        self._layout = exclusive, [(shape.label, shape.indices) for shape in shapes]
+        grid = stack.whole, [stack.world_of(voxel).tolist() for voxel in np.eye(4, 3)]
+        self._layout = exclusive, grid, [(shape.label, shape.indices) for shape in shapes]
         self.count = shapes[0].count
         found = [mistake for each in solved for mistake in each.findings]
         self.findings = sorted(found, key=lambda mistake: -mistake.probability)
         self.is_checked = bool(found) or any(each.is_checked for each in solved)
-        self._alone: dict[Place, Section] = {}
+        self._claims: dict[Place, Claim] = {}
         self._drawn: dict[Place, Section] = {}
         self._rows: dict[Place, SliceSummary] = {}
         indices = sorted({index for shape in shapes for index in shape.indices})
@@ -58,34 +60,39 @@ class WholeResult(CurveResult):
 
     def _draw(self, index: int, earlier: "WholeResult | None") -> None:
         here = [shape for shape in self.shapes.values() if index in shape.indices]
-        places = [(shape.label, index) for shape in here]
-        is_kept = bool(earlier and earlier._layout == self._layout)
-        for shape, place in zip(here, places, strict=True):
-            changed = shape.changes(earlier.shapes.get(shape.label), index) if earlier else None
-            is_kept &= changed is not None and not changed.size
-            if earlier is None or changed is None:
-                self._alone[place] = shape.section(index)
-            elif changed.size:
-                held = shape.held(index, changed)
-                self._alone[place] = earlier._alone[place].amended(shape.window, changed, held)
-            else:
-                self._alone[place] = earlier._alone[place]
-        if earlier and is_kept:
-            self._drawn |= {p: earlier._drawn[p] for p in places if p in earlier._drawn}
-            self._rows |= {p: earlier._rows[p] for p in places if p in earlier._rows}
-            return
-        here = [shape for shape in here if self._alone[shape.label, index].areas.any()]
-        sections = [self._alone[shape.label, index] for shape in here]
+        places, whole = [(shape.label, index) for shape in here], self.stack.whole
+        alone, changes = zip(*(self._alone(shape, index, earlier) for shape in here), strict=True)
+        kept = earlier if earlier and earlier._layout == self._layout else None
+        claims = list(map(Claim.unopposed, alone))
         if self.exclusive:
-            sections = competing(index, here, sections)
-        for shape, section in zip(here, sections, strict=True):
-            place = shape.label, index
-            if section.areas.any():
-                self._drawn[place] = section
-                if section.share.max() >= _LISTED:
-                    self._rows[place] = review.of_section(
-                        self.stack, *place, index in shape.outlined, section
-                    )
+            before = [kept._claims[place] for place in places] if kept else []
+            claims = competing(index, whole, here, alone, before, np.concatenate(changes))
+        for shape, place, claim in zip(here, places, claims, strict=True):
+            self._claims[place], section = claim, claim.section
+            if not section.areas.any():
+                continue
+            self._drawn[place] = section
+            if kept and place in kept._rows and kept._drawn[place] is section:
+                self._rows[place] = kept._rows[place]
+            elif section.share.max() >= _LISTED:
+                self._rows[place] = review.of_section(
+                    self.stack, *place, index in shape.outlined, section
+                )
+
+    def _alone(
+        self, shape: LevelSet, index: int, earlier: "WholeResult | None"
+    ) -> tuple[Section, np.ndarray]:
+        """Without rivals, and the flat pixels of the whole slice where its levels are new."""
+        window = shape.window
+        changed = shape.changes(earlier.shapes.get(shape.label), index) if earlier else None
+        if earlier is None or changed is None:
+            section = shape.section(index)
+            window, changed = section.window, np.arange(section.core.size)
+        else:
+            section = earlier._claims[shape.label, index].alone
+            if changed.size:
+                section = section.amended(window, changed, shape.held(index, changed))
+        return section, window.flat_in(self.stack.whole, changed)
 
     @cached_property
     def contours(self) -> list[SampledContour]:
