@@ -34,6 +34,7 @@ def gaussian_basis(count: int, width: float) -> np.ndarray:
     knots = int(np.ceil((count - 1) / step)) + 3
     gaps = _centred(count)[:, None] - _centred(knots) * step
     basis = np.exp(-0.5 * (gaps / max(width, 0.2)) ** 2).astype(np.float32)
+    basis[basis < 1e-12] = 0  # which adds nothing, and whose products are slow subnormal numbers
     return basis / np.linalg.norm(basis, axis=1, keepdims=True)
 
 
