@@ -1,7 +1,8 @@
 """Sampled shapes in 3D as the positive parts of functions, and the voxels that they hold."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,13 @@ from ..inputs.stack import Window
 from .sections import Section
 
 _BATCH = 1_000_000  # levels at a time, to stay in the cache
+
+
+class Noise(NamedTuple):
+    """On a slice, two with the same source differ only where a pull acts that one of them lacks."""
+
+    source: bytes
+    pulls: Mapping[bytes, tuple[slice, ...]]  # each pin's, with the pixels that it reaches
 
 
 @dataclass(frozen=True)
@@ -26,8 +34,8 @@ class LevelSet:
     given: np.ndarray | None = None  # the voxels that it was made from
     outlined: Collection[int] = ()  # the slices that those lie on
     paths: Sequence[tuple[int, np.ndarray]] = ()  # pins and stretches, each with its slice
-    # By slice, for a `middle` in half precision: equal if the levels differ alike from it.
-    noise: Sequence[object] = ()
+    # By slice, for a `middle` in half precision: how the levels differ from it.
+    noise: Sequence[Noise] = ()
 
     @property
     def indices(self) -> range:
@@ -52,9 +60,13 @@ class LevelSet:
         if other is None or (other.indices, other.window) != (self.indices, self.window):
             return None
         local = index - self.first
-        if not (self.noise and other.noise and self.noise[local] == other.noise[local]):
+        if not (self.noise and other.noise and self.noise[local].source == other.noise[local].source):
             return None
         differs = self.middle[local].view("u2") != other.middle[local].view("u2")
+        own, others = self.noise[local].pulls, other.noise[local].pulls
+        for pull in own.keys() ^ others.keys():
+            reach = own.get(pull) or others[pull]
+            differs[reach] |= self.doubtful[local][reach]
         return np.flatnonzero(differs | (self.doubtful[local] != other.doubtful[local]))
 
     def subset(self, members: np.ndarray) -> "LevelSet":

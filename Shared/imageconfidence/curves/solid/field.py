@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse, spatial, special
 
+from ..samples.level_sets import Noise
 from .lattice import Lattice, gaussian_basis
 from .model import FIELD_WIDTHS
 
@@ -73,10 +74,14 @@ class Field:
         self._pins = self._lattice.cells(pins) / PIN_REACH
         self._pulls = kriging_weights(self._pins, np.vstack(values)).astype(np.float32)
 
-    def identity(self, index: int) -> bytes:
-        """The same for two fields that are the same on a slice."""
+    def noise(self, index: int) -> Noise:
         near = self._near(index)
-        return self._identity + self._pins[near].tobytes() + self._pulls[near].tobytes()
+        pulls = {}
+        for pin, pull in zip(self._pins[near], self._pulls[near], strict=True):
+            low, high = (self._lattice.voxels((pin + side) * PIN_REACH)[1:] for side in (-1, 1))
+            ends = np.clip([np.floor(low), np.ceil(high) + 1], 0, None).astype(int).tolist()
+            pulls[pin.tobytes() + pull.tobytes()] = tuple(map(slice, *ends))
+        return Noise(self._identity, pulls)
 
     def _near(self, index: int) -> np.ndarray:
         return abs(self._pins[:, 0] - self._lattice.cells(np.full(3, index))[0] / PIN_REACH) < 1

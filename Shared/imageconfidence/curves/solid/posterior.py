@@ -1,11 +1,13 @@
 """The posterior over one whole structure: its sampled shapes, and its probable mistakes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
+from ...progress import silent
+from ...threads import on_all_cores
 from ..inputs import constraints
 from ..inputs.constraints import Mark
 from ..inputs.solids import Block, placed
@@ -17,6 +19,7 @@ from .field import LIMIT, Field
 from .model import SolidModel
 from .reading import Reading
 from .suspects import fix_of, kind_of, suspects
+from .view import View
 
 LISTED = 0.15  # the least probability of a finding
 
@@ -50,7 +53,6 @@ def posterior(
 ) -> tuple[LevelSet, list[Mistake], bool]:
     """Also whether the drawing was taken for a sketch."""
     view, found = reading.view, []
-    scores = scoring.normal_scores(logits, model.sharpness)
     is_rough = reading.is_rough if structure.is_rough is None else structure.is_rough
     kept = view.given.copy()
     for suspect in [] if is_rough else suspects(reading):
@@ -70,13 +72,19 @@ def posterior(
             )
             if probability >= LIKELY:
                 kept[fix.box][fix.voxels] = suspect.adds
-    unclicked = ~scoring.followed(reading) if structure.marks else np.True_
-    if not is_rough:  # a finished drawing changes only where a finding or the user says so
-        scoring.keep(scores, kept, view.known & unclicked)
-    if not structure.may_extend:
-        undrawn = ~view.given.any(axis=(1, 2), keepdims=True)
-        np.copyto(scores, -scoring.SETTLED, where=undrawn & unclicked)
+    followed = scoring.followed(reading) if structure.marks else np.zeros(view.shape, bool)
+    known, has_outline = view.known, view.given.any(axis=(1, 2))
+    scores = np.empty(view.shape, np.float32)
 
+    def score(index: int) -> None:
+        scores[index] = scoring.normal_scores(logits[index], model.sharpness)
+        unclicked = ~followed[index]
+        if not is_rough:  # a finished drawing changes only where a finding or the user says so
+            scoring.keep(scores[index], kept[index], known[index] & unclicked)
+        if not (structure.may_extend or has_outline[index]):
+            scores[index][unclicked] = -scoring.SETTLED
+
+    _by_slice(score, view)
     inside, outside, pins = (points - view.corner for points in structure.clicks(stack))
     if len(pins):
         scoring.pin(scores, view, pins)
@@ -84,7 +92,12 @@ def posterior(
     for points, sign in ((inside, 1), (outside, -1)):
         for point in points:
             scoring.settle(scores, reading, point, sign)
-    doubtful, middle = abs(scores) <= LIMIT, scores.astype(np.float16)
+    doubtful, middle = np.empty(view.shape, bool), np.empty(view.shape, np.float16)
+
+    def store(index: int) -> None:
+        doubtful[index], middle[index] = abs(scores[index]) <= LIMIT, scores[index]
+
+    _by_slice(store, view)
 
     def levels(index: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         drawn = field(index, rows, columns)
@@ -108,8 +121,13 @@ def posterior(
             given,
             set((first + np.flatnonzero(drawn_on)).tolist()),
             [(m.slice, m.points) for m in structure.marks if m.kind == constraints.BOUNDARY],
-            [field.identity(index) for index in range(len(middle))],
+            [field.noise(index) for index in range(len(middle))],
         ),
         found,
         is_rough,
     )
+
+
+def _by_slice(step: Callable[[int], None], view: View) -> None:
+    """A slice stays in the cache, and needs no temporary array as large as the box."""
+    on_all_cores(step, range(view.shape[0]), silent, "")
