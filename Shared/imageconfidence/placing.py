@@ -46,7 +46,7 @@ def on_grid(labels: np.ndarray, placement: np.ndarray, image: Box) -> tuple[np.n
     # Most masks have the image's voxels, in some order, and copying is many times quicker.
     if drift.max() <= SAME_VOXEL and np.array_equal(turn @ turn.T, np.eye(len(shape))):
         axes, signs = np.abs(turn).argmax(axis=0), turn.sum(axis=0)
-        turned = np.flip(labels.T.transpose(axes), np.flatnonzero(signs < 0).tolist())
+        turned = np.flip(labels.T.transpose(axes), tuple(np.flatnonzero(signs < 0)))
         first = np.where(signs < 0, shape[axes] - 1 - shift[axes], shift[axes])
         found = np.zeros(window[::-1], labels.dtype)
         paste(turned.T, found, -first[::-1])

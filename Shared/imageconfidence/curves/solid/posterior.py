@@ -73,15 +73,14 @@ def posterior(
             if probability >= LIKELY:
                 kept[fix.box][fix.voxels] = suspect.adds
     followed = scoring.followed(reading) if structure.marks else np.zeros(view.shape, bool)
-    known, has_outline = view.known, view.given.any(axis=(1, 2))
     scores = np.empty(view.shape, np.float32)
 
     def score(index: int) -> None:
         scores[index] = scoring.normal_scores(logits[index], model.sharpness)
         unclicked = ~followed[index]
         if not is_rough:  # a finished drawing changes only where a finding or the user says so
-            scoring.keep(scores[index], kept[index], known[index] & unclicked)
-        if not (structure.may_extend or has_outline[index]):
+            scoring.keep(scores[index], kept[index], view.known[index] & unclicked)
+        if not (structure.may_extend or view.given[index].any()):
             scores[index][unclicked] = -scoring.SETTLED
 
     _by_slice(score, view)
