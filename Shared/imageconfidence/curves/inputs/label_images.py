@@ -74,7 +74,7 @@ def choose_axis(image: sitk.Image, labels: np.ndarray) -> int:
 
     def merit(axis: int) -> tuple[bool, float, float]:
         planes = np.moveaxis(mask, 2 - axis, 0)
-        sheets = (planes[1:] & planes[:-1]).sum() < 0.2 * mask.sum()
+        sheets = np.count_nonzero(planes[1:] & planes[:-1]) < 0.2 * np.count_nonzero(mask)
         thickness = round(np.log(image.GetSpacing()[axis] / min(image.GetSpacing())) / 0.2)
         return bool(sheets), thickness, abs(image.GetDirection()[6 + axis])
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..inputs.stack import Window
 from .sections import Section
 
-_BATCH = 1_000_000  # levels at a time, to stay in the cache
+_BATCH = 250_000  # levels at a time, to stay in the cache
 
 
 class Noise(NamedTuple):
@@ -60,7 +60,9 @@ class LevelSet:
         if other is None or (other.indices, other.window) != (self.indices, self.window):
             return None
         local = index - self.first
-        if not (self.noise and other.noise and self.noise[local].source == other.noise[local].source):
+        if not (
+            self.noise and other.noise and self.noise[local].source == other.noise[local].source
+        ):
             return None
         differs = self.middle[local].view("u2") != other.middle[local].view("u2")
         own, others = self.noise[local].pulls, other.noise[local].pulls
@@ -85,8 +87,9 @@ class LevelSet:
 
     def held(self, index: int, pixels: np.ndarray) -> np.ndarray:
         """(pixel, sample)"""
-        held, step = np.empty((len(pixels), self.count), bool), _BATCH // self.count + 1
-        for start in range(0, len(pixels), step):
-            some = slice(start, start + step)
-            np.greater(self.at(index, pixels[some]), 0, out=held[some])
+        local, step = index - self.first, _BATCH // self.count + 1
+        held = np.repeat(self.middle[local].flat[pixels][:, None] > 0, self.count, axis=1)
+        doubtful = np.flatnonzero(self.doubtful[local].flat[pixels])
+        for some in np.split(doubtful, range(step, len(doubtful), step)):
+            held[some] = self.at(index, pixels[some]) > 0
         return held

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -87,10 +88,11 @@ class Section:
         """(pixel, sample)"""
         return _unpacked(self.bits, len(self.areas))
 
-    @property
+    @cached_property
     def share(self) -> np.ndarray:
         share = self.core.astype(np.float32)
         share.flat[self.pixels] = self.holders / np.float32(len(self.areas))
+        share.flags.writeable = False  # as later results keep it too
         return share
 
     def mask(self, *samples: int) -> np.ndarray:
