@@ -1,6 +1,6 @@
 """What is shown of a result, worked out in advance so that the main thread only has to copy it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import call
@@ -13,9 +13,8 @@ import vtk
 from imageconfidence import CurveResult
 from imageconfidence.curves import summaries
 from imageconfidence.curves.defaults import SUGGESTED_PINS
-from imageconfidence.curves.result import SliceSummary
 from imageconfidence.grids import VoxelGrid
-from imageconfidence.progress import Progress, part
+from imageconfidence.progress import Progress, part, silent
 from imageconfidence.reports import Plot, Series
 from imageconfidence.threads import on_all_cores
 from imageconfidence.words import level_in_words, rounded
@@ -124,11 +123,9 @@ def prepare(
         parts,
         joined(surfaces) if surfaces else None,
         result.suggested_pins(SUGGESTED_PINS),
-        columnsOf([_row(row, names[row.label]) for row in result.slices]),
+        _table(result, names),
         columnsOf(summaries.readable(summaries.structure_rows(result, names))),
-        columnsOf(
-            [row | _place(f.position) for row, f in zip(findings, result.findings, strict=True)]
-        ),
+        columnsOf(findings) | _places([finding.position for finding in result.findings]),
         {
             "histograms": Plot(_("Class histograms"), _("Intensity"), _("Density"), series),
             "slices": summaries.slice_plot(result, names, colours),
@@ -143,26 +140,30 @@ def maskOf(region: sitk.Image) -> Voxels:
 
 def _part(result: CurveResult, label: int, checksum: tuple[int, Look, float]) -> Part:
     _samples, (name, colour), level = checksum
-    outer, inner = (
-        Region(
+
+    def regionOf(probability: float) -> Region:
+        return Region(
             f"{name}, at least {level_in_words(probability)}",
             tuple(np.array(colour) * (0.5 + probability / 2)),
             maskOf(result.region(probability, label, cropped=True)),
         )
-        for probability in (1 - level, level)
-    )
-    best = Region(f"{name}, best", colour, maskOf(result.segment(label, cropped=True)), name)
-    intensities, inside, outside = result.histograms(label)
+
+    def regionsOf() -> list[Region]:
+        best = Region(f"{name}, best", colour, maskOf(result.segment(label, cropped=True)), name)
+        return [regionOf(1 - level), best, regionOf(level)]
+
+    def surfaceOf() -> vtk.vtkPolyData | None:
+        return doubtSurface(result.probability_image(label, True)) if result.is_whole else None
+
+    jobs: list[Callable[[], Any]] = [surfaceOf, regionsOf, partial(result.histograms, label)]
+    surface, regions, (intensities, inside, outside) = on_all_cores(call, jobs, silent, "")
     histograms = [
         Series(_("Inside {name}").format(name=name), intensities, inside, colour),
         Series(
             _("Outside {name}").format(name=name), intensities, outside, [0.4 * c for c in colour]
         ),
     ]
-    surface = (
-        doubtSurface(result.probability_image(label, cropped=True)) if result.is_whole else None
-    )
-    return Part(checksum, [outer, best, inner], surface, histograms)
+    return Part(checksum, regions, surface, histograms)
 
 
 def _summary(
@@ -180,11 +181,14 @@ def _summary(
     ]
 
 
-def _place(position: np.ndarray) -> dict[str, object]:
-    return dict(zip(POSITION, rounded(toRas(position)), strict=True))
+def _places(positions: Sequence[np.ndarray]) -> dict[str, list[object]]:
+    columns = rounded(toRas(positions)).T.tolist() if positions else []
+    return dict(zip(POSITION, columns, strict=False))
 
 
-def _row(summary: SliceSummary, name: str) -> dict[str, object]:
-    row = {"Structure": name, **dict.fromkeys(LEADING_COLUMNS), **summary.row()}
-    del row["Label"]
-    return row | _place(summary.suggested_pin)
+def _table(result: CurveResult, names: dict[int, str]) -> dict[str, list[object]]:
+    columns = columnsOf(result.table())
+    columns.pop("Label", None)
+    leading = {title: columns.get(title, []) for title in LEADING_COLUMNS}
+    pins = _places([row.suggested_pin for row in result.slices])
+    return {"Structure": [names[row.label] for row in result.slices], **leading, **columns, **pins}

@@ -17,7 +17,7 @@ from .bands import band_values, merged
 from .geometry import raster
 from .inputs.stack import Stack, Window
 from .paper.histograms import HistogramModel
-from .samples import measures
+from .samples import measures, review
 from .samples.contour import SampledContour
 from .samples.measures import Interval
 from .samples.mistakes import Mistake, spoken
@@ -131,27 +131,30 @@ class CurveResult(ABC):
 
     def accepted(self, cropped: bool = False) -> sitk.Image:
         """A label image of the best estimate."""
-        return self._image(self._accepted, cropped)
+        kind = np.min_scalar_type(self.labels[-1]).type
+        planes = (
+            (index, window, self._won((label, index)) * kind(label))
+            for (label, index), (window, _) in self._shares.items()
+        )
+        return self._image(self._gathered(planes, kind, np.maximum), cropped)
 
-    @cached_property
-    def _accepted(self) -> np.ndarray:
-        labels = np.zeros((self._depth, *self._window.shape), np.min_scalar_type(self.labels[-1]))
-        best = np.zeros(labels.shape, np.float32)
-        for (label, index), (window, _) in self._shares.items():
-            box, claim = (
-                (index - self._first, *window.within(self._window)),
-                self._best((label, index)),
-            )
-            labels[box][claim > best[box]] = label
-            best[box] = np.maximum(best[box], claim)
-        return labels
+    def _won(self, place: Place) -> np.ndarray:
+        """On its share's window: where its claim is the strongest. A tie goes to the first."""
+        window, claim = self._shares[place][0], self._best(place)
+        won = claim > 0
+        for label in self.labels:
+            rival = label, place[1]
+            if rival != place and rival in self._shares and window.meets(self._shares[rival][0]):
+                other = self._shares[rival][0]
+                both = window.overlap(other)
+                own, theirs = claim[both.within(window)], self._best(rival)[both.within(other)]
+                won[both.within(window)] &= own > theirs if rival < place else own >= theirs
+        return won
 
     def segment(self, label: int, cropped: bool = False) -> sitk.Image:
         """The mask to keep of one structure. Those that were given apart stay apart."""
-        planes = self._planes(label)
-        if self.exclusive:
-            return self._image((self._accepted == label).view(np.uint8), cropped)
-        return self._mask(((i, w, self._best((label, i)) > 0) for i, w, _ in planes), cropped)
+        kept = self._won if self.exclusive else lambda place: self._best(place) > 0
+        return self._mask(((i, w, kept((label, i))) for i, w, _ in self._planes(label)), cropped)
 
     def sample(self, k: int, label: int | None = None, cropped: bool = False) -> sitk.Image:
         """Sample k, from 0, as a label image. Of structures that overlap, the last is on top."""
@@ -227,7 +230,7 @@ class CurveResult(ABC):
         raise InputError("That finding is not one of this result's, or is already decided.")
 
     def table(self) -> list[dict[str, object]]:
-        return [summary.row() for summary in self.slices]
+        return review.table(self.slices)
 
     def summary(self, names: Mapping[int, str] | None = None) -> list[str]:
         """A sentence for each structure, as the panel and the command line show it."""

@@ -45,6 +45,12 @@ class Window:
         pairs = zip(self.box, other.box, strict=True)
         return all(a.start < b.stop and b.start < a.stop for a, b in pairs)
 
+    def overlap(self, other: "Window") -> "Window":
+        """Of two that meet."""
+        column, row = max(self.column, other.column), max(self.row, other.row)
+        rows, columns = (min(a.stop, b.stop) for a, b in zip(self.box, other.box, strict=True))
+        return Window(column, row, (rows - row, columns - column), self.spacing)
+
     def flat_in(self, outer: "Window", pixels: np.ndarray) -> np.ndarray:
         """Flat indices of this window's pixels, as those of one that holds them."""
         rows, columns = np.divmod(pixels, max(self.shape[1], 1))

@@ -31,20 +31,24 @@ class SliceSummary:
     doubt: float  # the boundary's spread, summed along it: mm²
     review_rank: int = 0
 
-    def row(self) -> dict[str, object]:
-        return {
-            "Label": self.label,
-            "Slice": self.index,
-            "Outlined": "yes" if self.outlined else "no",
-            "Area (mm2)": float(rounded(self.area.estimate, 1)),
-            "Area 5% (mm2)": float(rounded(self.area.low, 1)),
-            "Area 95% (mm2)": float(rounded(self.area.high, 1)),
-            "Uncertainty (mm)": float(rounded(self.uncertainty, 2, 2)),
-            "Review rank": self.review_rank,
-            "Effective samples": round(self.effective_samples),
-            "R-hat": round(self.r_hat, 3),
-            "Converged": "yes" if self.converged else "no",
+
+def table(summaries: Sequence[SliceSummary]) -> list[dict[str, object]]:
+    areas = rounded([each.area for each in summaries], 1).tolist()
+    widths = rounded([each.uncertainty for each in summaries], 2, 2).tolist()
+    return [
+        {
+            "Label": each.label,
+            "Slice": each.index,
+            "Outlined": "yes" if each.outlined else "no",
+            **dict(zip(("Area (mm2)", "Area 5% (mm2)", "Area 95% (mm2)"), area, strict=True)),
+            "Uncertainty (mm)": width,
+            "Review rank": each.review_rank,
+            "Effective samples": round(each.effective_samples),
+            "R-hat": round(each.r_hat, 3),
+            "Converged": "yes" if each.converged else "no",
         }
+        for each, area, width in zip(summaries, areas, widths, strict=True)
+    ]
 
 
 def best_pins(contours: Sequence[SampledContour], count: int) -> np.ndarray:
