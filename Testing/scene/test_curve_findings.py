@@ -56,17 +56,34 @@ def test_the_surface_lies_on_the_structures(checked):
 def test_a_click_rewrites_only_its_own_structure_and_keeps_the_decisions(checked):
     volume, segmentation, logic = checked
     logic.decide(0, apply=False)
-    before, name = segmentIds(logic.outputs.get("segments")), logic.current().names[2]
+    nested, name = logic.outputs.get("segments"), logic.current().names[2]
+    ids = segmentIds(nested)
+    before = list(map(nested.GetSegmentation().GetSegment, ids))
     inside = markAs(nodes.markups([15, 52, 24]), "inside", name)
     settings = logic.current().sampled.request.settings
     request = readRequest(volume, [segmentation], None, [inside], None, settings)
     finish(logic.publish(runNow(logic.job(request, isEdit=True), lambda *_: None)))
-    after = segmentIds(logic.outputs.get("segments"))
+    assert segmentIds(logic.outputs.get("segments")) == ids
+    after = list(map(nested.GetSegmentation().GetSegment, ids))
     assert after[:3] == before[:3]
     assert not set(after[3:]) & set(before)
     first, second = accepted(logic, volume)
     assert np.array_equal(first, ORGAN | LEAK)
     assert second[24, 52, 15]
+
+
+def test_a_rerun_on_other_segments_leaves_just_theirs_in_order(checked):
+    volume, segmentation, logic = checked
+    first, second = segmentIds(segmentation)
+    for chosen in ([second], [second, first], [second, first], [first, second]):
+        logic.run(volume, [segmentation], segments=chosen, samples=40)
+        nested, regions = logic.outputs.get("segments"), logic.current().regions
+        assert len(regions) == 3 * len(chosen)
+        for segmentId, region in zip(segmentIds(nested), regions, strict=True):
+            assert segmentName(nested, segmentId) == region.name
+            colour = nested.GetSegmentation().GetSegment(segmentId).GetColor()
+            assert colour == pytest.approx(region.colour)
+            assert nodes.segment_array(nested, segmentId, volume).sum() == region.mask.array.sum()
 
 
 def test_measurements_masks_margins_and_the_report(checked):

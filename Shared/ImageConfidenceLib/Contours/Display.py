@@ -1,6 +1,8 @@
 """A result, written to the output nodes and shown in the views."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import batched, takewhile
 
 import numpy as np
 import SimpleITK as sitk
@@ -28,6 +30,7 @@ from .Surface import DOUBT
 ACCEPT_TAG = "ImageConfidence.AcceptAs"
 SHOWN = ("bands", "probability", "segments", "nothing")
 MOST_CURVES, MOST_LINES = 12, 6
+SEGMENTS_AT_ONCE = 12  # as every view goes through all the segments at each modification
 # The band that is surely inside is nearly clear, so that the anatomy shows through it.
 BAND_OPACITY, SURE_OPACITY = 0.38, 0.06
 ADDED_COLOUR, REMOVED_COLOUR = (0.2, 0.9, 0.3), (1.0, 0.2, 0.8)
@@ -192,23 +195,35 @@ class Display:
     def _writeSegments(self, shown: Shown) -> Iterator[None]:
         """Those that a click has left as they were stay in the node."""
         node = self._segmentation("segments", f"{shown.volumeName} nested regions")
-        segmentation, regions = node.GetSegmentation(), shown.regions
-        present = segmentIds(node)
-        there = {id(region): key for key, region in self._written.items() if key in present}
-        self._written = {there[id(region)]: region for region in regions if id(region) in there}
-        # Not in one modification of the node: the subject hierarchy needs each segment's event.
-        for segmentId in set(present) - set(self._written):
-            segmentation.RemoveSegment(segmentId)
+        regions, present = shown.regions, segmentIds(node)
+        pairs = list(takewhile(partial(_looksAlike, node), zip(regions, present, strict=False)))
+        for segmentId in present[len(pairs) :]:
+            node.GetSegmentation().RemoveSegment(segmentId)
         setReferenceGrid(node, shown.grid)
-        for place, region in enumerate(regions):
-            if id(region) in there:
-                continue
+        self._written = {key: region for region, key in pairs if self._written.get(key) is region}
+        stale = [(region, key) for region, key in pairs if key not in self._written]
+        for batch in batched(stale, SEGMENTS_AT_ONCE):
             yield
-            tags = {ACCEPT_TAG: region.acceptAs} if region.acceptAs else {}
-            segmentId = addSegment(node, region.mask, region.name, region.colour, tags)
-            segmentation.SetSegmentIndex(segmentId, place)
-            self._written[segmentId] = region
+            # Slicer's lists follow one modification only if IDs, names and colours stay the same.
+            with slicer.util.NodeModify(node):
+                for region, segmentId in batch:
+                    self._writeRegion(node, region, segmentId)
+        for region in regions[len(pairs) :]:
+            yield
+            self._writeRegion(node, region)
         yield
+
+    def _writeRegion(self, node: Node, region: Region, replacing: str = "") -> None:
+        tags = {ACCEPT_TAG: region.acceptAs} if region.acceptAs else {}
+        segmentId = addSegment(node, region.mask, region.name, region.colour, tags, replacing)
+        self._written[segmentId] = region
+
+
+def _looksAlike(node: Node, pair: tuple[Region, str]) -> bool:
+    region, segment = pair[0], node.GetSegmentation().GetSegment(pair[1])
+    # Slicer's list of segments writes its own rounding of a colour back.
+    isOfColour = np.allclose(segment.GetColor(), region.colour[:3], atol=1 / 255)
+    return segment.GetName() == region.name and isOfColour
 
 
 def _setUpColours(node: Node) -> None:

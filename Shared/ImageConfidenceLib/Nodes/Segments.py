@@ -86,8 +86,12 @@ def addSegment(
     name: str,
     colour: Sequence[float],
     tags: Mapping[str, str] | None = None,
+    replacing: str = "",
 ) -> str:
-    """Add a world mask as a segment on a layer of its own, on the segmentation's grid."""
+    """Add a world mask as a segment on a layer of its own, on the segmentation's grid.
+
+    It takes the ID and the place of any segment that it is `replacing`.
+    """
     mask = mask.trimmed()
     segment = slicer.vtkSegment()
     segment.SetName(name)
@@ -100,8 +104,12 @@ def addSegment(
     }.items():
         segment.SetTag(tag, value)
     segmentation = node.GetSegmentation()
-    segmentId = segmentation.GenerateUniqueSegmentID()
-    if not segmentation.AddSegment(segment, segmentId):
+    segmentId, following = replacing or segmentation.GenerateUniqueSegmentID(), ""
+    if replacing:
+        ids = [*segmentIds(node), ""]
+        following = ids[ids.index(replacing) + 1]
+        segmentation.RemoveSegment(replacing)
+    if not segmentation.AddSegment(segment, segmentId, following):
         raise refusal(node, _("{name} cannot take a labelmap segment."))
     return segmentId
 
