@@ -8,7 +8,6 @@ from scipy import optimize, special
 from sklearn.linear_model import LogisticRegression
 
 from fitting.solids.examples import outlined
-from fitting.solids.scenes import Mix
 from imageconfidence.curves.inputs.stack import Stack
 from imageconfidence.curves.solid.field import LIMIT, Field
 from imageconfidence.curves.solid.model import SolidModel
@@ -18,8 +17,6 @@ from imageconfidence.curves.solid.suspects import fix_of, suspects
 from imageconfidence.images import bounding_box
 
 VOXELS, SAMPLES = 1500, 200
-# The examples have 0.8 mistakes to a complete mask. Findings get their odds for one in two masks.
-MISTAKE_WEIGHT = 0.6
 
 
 @dataclass(frozen=True)
@@ -28,16 +25,16 @@ class Trial:
 
     logits: np.ndarray
     labels: np.ndarray
-    weight: float  # the share of the structure's volume that each voxel stands for
+    greys: np.ndarray  # about the structure's own
     fields: np.ndarray  # (part, voxel, sample): each part of the error field alone
     faces: np.ndarray  # (2, face): the logits on both sides of the true surface
     evidence: np.ndarray
     are_mistakes: np.ndarray
 
 
-def trial(data: Path, model: SolidModel, mix: Mix, seed: int) -> Trial:
+def trial(data: Path, model: SolidModel, without: tuple[str, ...], seed: int) -> Trial:
     rng = np.random.default_rng([1, seed])
-    shown, drawn = outlined(data, rng, True, mix)
+    shown, drawn = outlined(data, rng, True, without)
     stack, box = Stack(shown.as_image()), bounding_box(drawn.given)
     given = drawn.given[box], [side.start for side in box]
     reading = read(stack, model, given, [], None, np.zeros((0, 3)))
@@ -60,7 +57,7 @@ def trial(data: Path, model: SolidModel, mix: Mix, seed: int) -> Trial:
     return Trial(
         logits[*voxels.T],
         truth[*voxels.T],
-        len(open_) / len(voxels) / max(truth.sum(), 1),
+        view.contrast.broad(view.grey[*voxels.T]),
         np.array(fields, np.float16),
         _faces(logits, truth, view.spacing, rng),
         np.reshape(evidence, (-1, len(model.mistake_odds))),
@@ -90,26 +87,34 @@ def calibrated(model: SolidModel, trials: list[Trial]) -> SolidModel:
         return np.mean(abs(special.expit(sharpness * faces).mean(axis=0) - 0.5) < 0.475) - 0.95
 
     sharpness = optimize.brentq(excess, 0.2, 3, xtol=1e-3)
-    scores = [normal_scores(t.logits, sharpness)[:, None] for t in trials]
-
-    def field_loss(shares: np.ndarray) -> float:
-        """The log interval scores of a sample's volume, and of how much of it is off the median."""
-        total = 0.0
-        for t, score in zip(trials, scores, strict=True):
-            field = np.tensordot(np.sqrt(shares, dtype="f4"), t.fields.astype("f4"), 1)
-            held, true = score + field.clip(-LIMIT, LIMIT) > 0, t.labels[:, None]
-            for drawn, real in ((held, true), (held != (score > 0), true != (score > 0))):
-                low, high = np.quantile(drawn.sum(axis=0), [0.05, 0.95])
-                total += np.log(1 + high - low + 20 * max(low - real.sum(), real.sum() - high, 0))
-        return total
-
-    tried = [
-        np.array([common, (1 - common) * broad, (1 - common) * (1 - broad)])
-        for common in (0.05, 0.1, 0.15, 0.2, 0.3, 0.4)
-        for broad in (0.2, 0.5, 0.8)
-    ]
     evidence = np.vstack([t.evidence for t in trials])
     labels = np.concatenate([t.are_mistakes for t in trials])
-    regression = LogisticRegression(fit_intercept=False, alpha=0.1)
-    odds = regression.fit(evidence, labels, np.where(labels, MISTAKE_WEIGHT, 1)).coef_[0]
-    return SolidModel(model.weights, float(sharpness), min(tried, key=field_loss), odds)
+    odds = LogisticRegression(fit_intercept=False, alpha=0.1).fit(evidence, labels).coef_[0]
+    return SolidModel(model.weights, float(sharpness), _shares(trials, sharpness), odds)
+
+
+def _shares(trials: list[Trial], sharpness: float) -> np.ndarray:
+    """The mean of the best in resampled trials, as several score nearly alike."""
+    tried = np.array(
+        [
+            [common, (1 - common) * broad, (1 - common) * (1 - broad)]
+            for common in (0.02, 0.06, 0.12, 0.2, 0.3)
+            for broad in (0.2, 0.45, 0.7, 0.9)
+        ]
+    )
+    losses = np.array([_field_losses(each, sharpness, tried) for each in trials])
+    resampled = np.random.default_rng(0).poisson(size=(1000, len(trials))) @ losses
+    return tried[resampled.argmin(axis=1)].mean(axis=0)
+
+
+def _field_losses(trial: Trial, sharpness: float, tried: np.ndarray) -> list[float]:
+    """Log interval scores of a sample's volume, its intensity, and its part off the median."""
+    scores, fields = normal_scores(trial.logits, sharpness), trial.fields.astype("f4")
+    measures = np.array([np.ones_like(scores), trial.greys, np.where(scores > 0, -1, 1)], "f4")
+    real, losses = measures @ trial.labels, []
+    for shares in tried:
+        field = np.tensordot(np.sqrt(shares, dtype="f4"), fields, 1).clip(-LIMIT, LIMIT)
+        low, high = np.quantile(measures @ (scores[:, None] + field > 0), [0.05, 0.95], axis=1)
+        missed = np.maximum(low - real, real - high).clip(0)
+        losses.append(np.log(1 + high - low + 20 * missed).sum())
+    return losses

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -12,17 +11,9 @@ from torch.nn import functional
 from fitting.solids.examples import Example
 from imageconfidence.curves.solid import network, view
 
-# Without instructions of its own, half precision is slower than single.
-PRECISION = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-FIRST_POOL, POOL, USES = 300, 3000, 3
+BATCH, RATE = 4, 7e-4
+FIRST_POOL, POOL, USES = 100, 3000, 3
 CLICKED_SHARE = 0.35
-
-
-@dataclass(frozen=True)
-class Schedule:
-    steps: int
-    batch: int = 2
-    rate: float = 2e-3
 
 
 class _Blocks(torch.autograd.Function):
@@ -45,26 +36,35 @@ class _Blocks(torch.autograd.Function):
         return _Blocks.apply(gradient, not context.adds), None
 
 
+class _Overlaid(torch.autograd.Function):
+    """Each plane gives a third of its channels to the next, to itself and to the one before."""
+
+    @staticmethod
+    def forward(_, planes: torch.Tensor) -> torch.Tensor:
+        before, own, after = planes.chunk(3, -1)
+        total = own.clone(memory_format=torch.contiguous_format)
+        total[1:] += before[:-1]
+        total[:-1] += after[1:]
+        return total
+
+    @staticmethod
+    def backward(_, gradient: torch.Tensor) -> torch.Tensor:
+        padded = functional.pad(gradient, (0, 0, 0, 0, 0, 0, 1, 1))
+        return torch.cat([padded[2:], gradient, padded[:-2]], -1)
+
+
 class _Torch:
     """Tensors are shaped as numpy's, which is PyTorch's quickest layout too."""
 
     def convolve(self, values: torch.Tensor, layer: torch.Tensor) -> torch.Tensor:
-        if len(values) == 2 and values.dtype == torch.bfloat16:  # oneDNN's gradient is wrong then
-            return self.convolve(values.float(), layer.float()).bfloat16()
-        kernel = layer[:-1].reshape(3, 3, 3, -1, layer.shape[1]).permute(4, 3, 0, 1, 2)
-        if values.dtype == torch.float32 and len(kernel) > 16:  # then twice as quick by planes
-            kernel = kernel.movedim(2, 0).flatten(0, 1)
-            kernel = kernel.contiguous(memory_format=torch.channels_last)
-            planes = functional.conv2d(values.movedim(-1, 1), kernel, padding=1).movedim(1, -1)
-            before, own, after = planes.chunk(3, -1)
-            ends = (0, 0, 0, 0, 0, 0)
-            shifted = functional.pad(before, (*ends, 1, -1)) + functional.pad(after, (*ends, -1, 1))
-            return own + shifted + layer[-1]
-        kernel = kernel.contiguous(memory_format=torch.channels_last_3d)
-        return _last(functional.conv3d(_first(values), kernel, layer[-1], padding=1))
+        """By planes, which is up to three times as quick as PyTorch's convolution in 3D."""
+        kernel = layer[:-1].reshape(3, 3, 3, -1, layer.shape[1]).permute(0, 4, 3, 1, 2)
+        kernel = kernel.flatten(0, 1).contiguous(memory_format=torch.channels_last)
+        planes = functional.conv2d(values.movedim(-1, 1), kernel, padding=1).movedim(1, -1)
+        return _Overlaid.apply(planes) + layer[-1]
 
     def relu(self, values: torch.Tensor) -> torch.Tensor:
-        return functional.relu(values)
+        return functional.leaky_relu(values, network.LEAK)
 
     def pool(self, values: torch.Tensor) -> torch.Tensor:
         return _Blocks.apply(values, True) / 8
@@ -76,18 +76,10 @@ class _Torch:
 TORCH = _Torch()
 
 
-def _first(values: torch.Tensor) -> torch.Tensor:
-    return values[None].permute(0, 4, 1, 2, 3)
-
-
-def _last(values: torch.Tensor) -> torch.Tensor:
-    return values.permute(0, 2, 3, 4, 1)[0]
-
-
 def initial_weights(rng: np.random.Generator) -> dict[str, np.ndarray]:
     weights = {}
     for name, shape in network.SHAPES.items():
-        gain = 0.3 if name.startswith(("across", "up", "voxel2")) else 1.5
+        gain = 0.3 if name.startswith(("across", "up", "whole", "voxel2")) else 1.5
         weights[name] = rng.normal(0, np.sqrt(gain / shape[0]), shape).astype(np.float32)
         weights[name][-1] = 0
     weights["outputs"][-1, : network.ROUGH] = -2, -4
@@ -129,13 +121,12 @@ def _losses(
         features[:, view.SIGNED_FEATURES] *= -1
     flips = [axis for axis in range(3) if rng.random() < 0.5]
     order = (0, 2, 1, 3) if rng.random() < 0.5 else (0, 1, 2, 3)
-    channels = channels.permute(1, 2, 3, 0).to(PRECISION).flip(flips).permute(order).contiguous()
-    cast = {name: layer.to(PRECISION) for name, layer in weights.items()}
-    outputs = network.on_lattice(cast, channels, TORCH).permute(order).flip(flips).float()
+    channels = channels.permute(1, 2, 3, 0).flip(flips).permute(order).contiguous()
+    outputs = network.on_lattice(weights, channels, TORCH).permute(order).flip(flips)
 
     places = torch.from_numpy(example.cells / (np.float32(shape) - 1) * 2 - 1).flip(1)
     sampled = functional.grid_sample(
-        _first(outputs), places[None, None, None], padding_mode="border", align_corners=True
+        outputs.movedim(-1, 0)[None], places[None, None, None], "bilinear", "border", True
     )
     logits = network.at_voxels(weights, sampled[0, :, 0, 0].T, features, TORCH)
 
@@ -146,43 +137,43 @@ def _losses(
     cells = torch.from_numpy(example.channels[0] * np.float32(example.cell_volume / 127))
     surface = torch.from_numpy(view.drawn_surface(example.channels / np.float32(127)))
     rough = (outputs[..., network.ROUGH] * surface).sum()
-    return torch.stack(
+    # Else the few hard examples drown the rest. It does not rest on the truth, so it adds no bias.
+    doubt = score(logits, logits.detach().sigmoid().numpy(), torch.from_numpy(example.weights))
+    return (2 / (doubt.detach() + 0.5)) * torch.stack(
         [
             score(logits, example.labels, torch.from_numpy(example.weights)),
             0.4 * score(outputs[..., network.INSIDE], example.inside / np.float32(127), cells),
-            1.5 * score(outputs[..., network.MISTAKE], example.mistaken / np.float32(127), cells),
+            2.5 * score(outputs[..., network.MISTAKE], example.mistaken / np.float32(127), cells),
             score(rough, np.array(example.is_rough), torch.tensor(0.3)),
         ]
     )
 
 
 def descend(
-    start: dict[str, np.ndarray], make: Callable[[int], Example], schedule: Schedule, seed: int
+    start: dict[str, np.ndarray], make: Callable[[int], Example], steps: int, seed: int
 ) -> dict[str, np.ndarray]:
     """On a pool of examples that is renewed as it goes. `make` takes a seed."""
-    rng, steps = np.random.default_rng(seed), schedule.steps
+    rng = np.random.default_rng(seed)
     weights = {name: torch.tensor(layer, requires_grad=True) for name, layer in start.items()}
     # Muon learns in a fraction of Adam's steps, but does not suit the thin last layers.
     last = [weights[name] for name in ("outputs", "voxel2")]
     hidden = [layer for layer in weights.values() if layer.shape[1] > network.OUTPUTS]
     optimisers = (
-        torch.optim.Muon(hidden, schedule.rate, 0.02, 0.9, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(last, schedule.rate, (0.9, 0.99)),
+        torch.optim.Muon(hidden, RATE, 0.1, 0.85, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(last, RATE, (0.9, 0.99)),
     )
     examples = deque(map(make, rng.integers(2**31, size=FIRST_POOL)), POOL)
     recent = []
     for step in range(steps):
-        for _ in range(schedule.batch // 2):
-            if rng.random() < 2 / USES:
+        for shown in range(step * BATCH, (step + 1) * BATCH):
+            if shown % USES == 0:
                 examples.append(make(rng.integers(2**31)))
-        for number in rng.integers(len(examples), size=schedule.batch):
+            number = rng.integers(len(examples)) if shown % USES else -1
             losses = _losses(weights, examples[number], rng)
             losses.sum().backward()
             recent.append(losses.detach().numpy())
-        torch.nn.utils.clip_grad_norm_(
-            weights.values(), 10.0 * schedule.batch, error_if_nonfinite=True
-        )
-        rate = schedule.rate * min((step + 1) / 50, 1, 1.5 * (1 - step / steps) + 0.01)
+        torch.nn.utils.clip_grad_norm_(weights.values(), 10.0 * BATCH, error_if_nonfinite=True)
+        rate = RATE * min((step + 1) / 20, 1, 1.2 * (1 - step / steps) + 0.01)
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = rate
             optimiser.step()

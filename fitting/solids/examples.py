@@ -7,12 +7,13 @@ import numpy as np
 from scipy import ndimage
 
 from fitting.solids.outlines import Outline, outline, overruled
-from fitting.solids.scenes import Mix, Scene, scene
+from fitting.solids.scenes import Scene, scene
 from imageconfidence.curves.solid.drawing import Drawing
 from imageconfidence.curves.solid.lattice import nearest
 from imageconfidence.curves.solid.view import View
 from imageconfidence.images import bounding_box
 
+CELLS = 48  # a larger lattice is cut to this along each axis
 VOXELS = 3000
 OVERRULED_SHARE = 0.08
 _FEWEST_VOXELS = 30
@@ -34,10 +35,10 @@ class Example:
 
 
 def outlined(
-    data: Path, rng: np.random.Generator, held_out: bool, mix: Mix
+    data: Path, rng: np.random.Generator, held_out: bool, without: tuple[str, ...]
 ) -> tuple[Scene, Outline]:
     while True:
-        shown = scene(data, rng, held_out, mix)
+        shown = scene(data, rng, held_out, without)
         if (
             _FEWEST_VOXELS <= shown.truth.sum() < shown.truth.size / 2
             and min(shown.truth.shape) > 2
@@ -53,10 +54,10 @@ def view_of(shown: Scene, given: np.ndarray) -> View:
     return View(drawing, corner, given.shape, lambda box: shown.image[box].astype(np.float32))
 
 
-def example(data: Path, mix: Mix, seed: int) -> Example:
+def example(data: Path, without: tuple[str, ...], seed: int) -> Example:
     rng = np.random.default_rng(seed)
-    shown, drawn = outlined(data, rng, False, mix)
-    if needs_clicks := mix.is_varied and rng.random() < OVERRULED_SHARE:
+    shown, drawn = outlined(data, rng, False, without)
+    if needs_clicks := rng.random() < OVERRULED_SHARE:
         shown, drawn = overruled(shown, drawn, rng)
     view = view_of(shown, drawn.given)
     truth, lattice = shown.truth[view.box], view.lattice
@@ -73,7 +74,11 @@ def example(data: Path, mix: Mix, seed: int) -> Example:
     near = (ndimage.maximum_filter(either, 3) > 0.02) & (ndimage.minimum_filter(both, 3) < 0.98)
     voxels = rng.integers(view.shape, size=(15 * VOXELS, 3))
     cells = lattice.cells(voxels)
-    chances = np.where(near[*nearest(cells, lattice.shape).T], 1, _FAR_SHARE)
+    owners, kept = nearest(cells, lattice.shape), np.minimum(lattice.shape, CELLS)
+    first = rng.binomial(lattice.shape - kept, rng.beta(3, 3, 3))
+    cut = tuple(map(slice, first, first + kept))
+    chances = np.where(near[*owners.T], 1, _FAR_SHARE)
+    chances *= ((owners >= first) & (owners < first + kept)).all(axis=1)
     chances = np.minimum(chances * VOXELS / chances.sum(), 1)
     chosen = np.flatnonzero(rng.random(len(voxels)) < chances)
     chosen = chosen[np.argsort(voxels[chosen, 0], kind="stable")]
@@ -81,9 +86,10 @@ def example(data: Path, mix: Mix, seed: int) -> Example:
     slices = np.split(voxels, np.flatnonzero(np.diff(voxels[:, 0])) + 1)
     features = np.hstack([view.features(each[0, 0], each[:, 1], each[:, 2]) for each in slices])
     scale = max(view.radius, shown.radius) ** 3
+    on_cells = view.channels(others, stated)[:, *cut], inside[cut], mistaken[cut]
     return Example(
-        *map(_in_bytes, (view.channels(others, stated), inside, mistaken, features.T)),
-        cells[chosen].astype(np.float32),
+        *map(_in_bytes, (*on_cells, features.T)),
+        (cells[chosen] - first).astype(np.float32),
         truth[tuple(voxels.T)],
         (share / chances[chosen] / scale).astype(np.float32),
         view.cell**3 / scale,

@@ -22,7 +22,7 @@ class Outline:
 
 def outline(scene: Scene, rng: np.random.Generator) -> Outline:
     is_sparse = rng.random() < 0.45
-    is_rough = rng.random() < (0.3 if is_sparse else 0.08)
+    is_rough = rng.random() < (0.25 if is_sparse else 0.08)
     pixel, radius = scene.spacing[1], scene.radius
     roughness = min(between(0.3, 1.3, rng) * max(pixel, radius / 45), 0.06 * radius + 0.3 * pixel)
     roughness *= rng.random() > 0.2
@@ -31,7 +31,7 @@ def outline(scene: Scene, rng: np.random.Generator) -> Outline:
     meant = _redrawn(scene, roughness, is_rough, rng) if roughness else scene.truth
     given = meant
     for _ in range(
-        rng.choice(3, p=[0.88, 0.12, 0] if is_sparse or is_rough else [0.3, 0.58, 0.12])
+        rng.choice(3, p=[0.92, 0.08, 0] if is_sparse or is_rough else [0.52, 0.42, 0.06])
     ):
         if given.any():
             given = given ^ _mistake(scene, given, rng)
@@ -88,7 +88,7 @@ def _drawn_on(mask: np.ndarray, spacing: np.ndarray, rng: np.random.Generator) -
         used = np.flatnonzero(np.moveaxis(mask, axis, 0).any(axis=(1, 2)))
         gap = max(len(used) / between(2.5, 14, rng), 1.6 + (axis > 0) * 3)
         # Most people outline to within a gap of each end, or closer. Some stop far short.
-        furthest = rng.choice([0.3 * gap, gap, 0.45 * len(used)], p=[0.5, 0.37, 0.13])
+        furthest = rng.choice([0.3 * gap, gap, 0.45 * len(used)], p=[0.58, 0.32, 0.1])
         short = rng.random(2) * furthest + rng.random(2) * 2
         first, last = used[0] + int(short[0]), used[-1] - int(short[1])
         steps = gap * (
@@ -109,7 +109,7 @@ def _mistake(scene: Scene, mask: np.ndarray, rng: np.random.Generator) -> np.nda
     share, grows = between(0.015, 0.22, rng), rng.random() < 0.5
     count = max(int(share * mask.sum()), 3)
     kinds = _flooded, _cut_off, _slices, _brushed, _stray
-    kind = kinds[rng.choice(len(kinds), p=[0.5, 0.16, 0.12, 0.17, 0.05])]
+    kind = kinds[rng.choice(len(kinds), p=[0.41, 0.1, 0.33, 0.12, 0.04])]
     return kind(scene, mask, count, grows, rng)
 
 
@@ -197,10 +197,10 @@ def _slices(
     mask, areas = mask[::step], mask[::step].sum(axis=(1, 2))
     last = int(np.searchsorted(np.cumsum(areas), count * rng.choice([1, 1, 2])))
     kind = rng.random()
-    if kind < 0.65:
+    if kind < 0.78:
         last = max(last, int(np.flatnonzero(areas)[0]) + 1)
         flipped[:last] = mask[:last]
-    elif kind < 0.8:
+    elif kind < 0.88:
         first = rng.choice(np.flatnonzero(areas))
         gap = slice(first, first + rng.integers(1, 4))
         flipped[gap] = mask[gap]

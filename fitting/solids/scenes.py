@@ -14,27 +14,20 @@ from imageconfidence.curves.solid.lattice import gaussian_basis, mapped, radius_
 
 # Only sets whose terms allow commercial use.
 SOURCES = (
-    Source("abdomen", "fit/abdomen-ct", 0.5, merge=False),
+    Source("abdomen", "fit/abdomen-ct", 0.45, merge=False),
     Source("sarcoma", "limb-ct-pet-mr", 0.04, image="t1"),
     Source("sarcoma", "limb-ct-pet-mr", 0.02, image="ct"),
-    Source("sarcoma", "fit/sarcoma-mr", 0.07),
-    Source("sarcoma", "fit/sarcoma-pet", 0.11),
+    Source("sarcoma", "fit/sarcoma-mr", 0.11),
+    Source("sarcoma", "fit/sarcoma-pet", 0.14),
     Source("prostate", "prostate-mr-human", 0.06),
-    Source("hippocampus", "hippocampus-mr", 0.07),
+    Source("hippocampus", "hippocampus-mr", 0.05),
     Source("thalamus", "thalamus-mr", 0.04, cases="case03", merge=False),
     Source("lung", "landmarks-lung-ct", 0.03, image="fixed", labels=("fixed_mask",)),
     Source("nodule", "lung-nodule-ct-4raters", 0.06, labels=("rater1", "rater2")),
 )
-REAL, INSERTED = 0.62, 0.19  # shares; the rest are drawn
+REAL, INSERTED, FOUND = 0.6, 0.14, 0.1  # shares; the rest are drawn
+LOOSE_SHARE, CARRIED_SHARE = 0.12, 0.14
 _MOST_VOXELS = 1.2e6
-
-
-@dataclass(frozen=True)
-class Mix:
-    """What one round of fitting learns from."""
-
-    without: tuple[str, ...] = ()  # anatomies
-    is_varied: bool = False  # also bent, found and loosely read structures, and overruling clicks
 
 
 @dataclass(frozen=True)
@@ -75,20 +68,21 @@ def cases(data: Path, source: Source, held_out: bool) -> list[str]:
     return [name for k, name in enumerate(names) if (k >= first and k % 5 == 4) == held_out]
 
 
-def scene(data: Path, rng: np.random.Generator, held_out: bool, mix: Mix) -> Scene:
+def scene(data: Path, rng: np.random.Generator, held_out: bool, without: tuple[str, ...]) -> Scene:
     kind = rng.random()
-    if kind > REAL + INSERTED:
+    if kind > REAL + INSERTED + FOUND:
         return _drawn(rng)
-    usable = [s for s in SOURCES if cases(data, s, held_out) and s.anatomy not in mix.without]
+    usable = [s for s in SOURCES if cases(data, s, held_out) and s.anatomy not in without]
     shares = np.array([s.share if kind < REAL else 1 + 2 * (s.anatomy == "lung") for s in usable])
     source = usable[rng.choice(len(usable), p=shares / shares.sum())]
     case, label = rng.choice(cases(data, source, held_out)), rng.choice(source.labels)
-    is_bent, is_found, is_loose = rng.random(3) < (0.6, 0.25, 0.16) if mix.is_varied else [0] * 3
-    real = _real(data, source, str(case), str(label), kind >= REAL, is_bent, rng)
+    real = _real(data, source, str(case), str(label), kind >= REAL, rng)
     if kind >= REAL:
-        real = _found(real, rng) if is_found else _inserted(real, rng)
+        real = _inserted(real, rng) if kind < REAL + INSERTED else _found(real, rng)
     real = _restyled(real, rng)
-    return _loosely_read(real, rng) if is_loose else real
+    if is_loose := rng.random() < LOOSE_SHARE:
+        real = _loosely_read(real, rng)
+    return _carried(real, rng) if rng.random() < (0.7 if is_loose else CARRIED_SHARE) else real
 
 
 @cache
@@ -108,18 +102,13 @@ def _structures(data: Path, source: Source, case: str, label: str) -> list[tuple
 
 
 def _real(
-    data: Path,
-    source: Source,
-    case: str,
-    label: str,
-    as_ground: bool,
-    is_bent: bool,
-    rng: np.random.Generator,
+    data: Path, source: Source, case: str, label: str, as_ground: bool, rng: np.random.Generator
 ) -> Scene:
     """On another grid: turned, bent, stretched, and finer or coarser."""
     image, labels = load(data, source, case, label)
     found = _structures(data, source, case, label)
-    value, corners, radius = found[rng.integers(len(found))]
+    radii = np.array([each[2] for each in found])  # or most would be a few slices thick
+    value, corners, radius = found[rng.choice(len(found), p=radii / radii.sum())]
     spacing, axes = np.array(image.GetSpacing()), np.reshape(image.GetDirection(), (3, 3))
     if as_ground:
         radius = between(5, 18, rng) * spacing[0]
@@ -129,7 +118,7 @@ def _real(
     turn = Rotation.random(rng=rng) if is_tilted else Rotation.from_euler("z", 7 * rng.random())
     axes = axes @ turn.as_matrix()
     spacing[:2] *= between(0.7, 1.5, rng) * np.exp(rng.normal(0, 0.08, 2))
-    spacing[2] *= between(0.5, 3, rng) if is_tilted else rng.choice([1, 1, 2])
+    spacing[2] *= between(0.5, 2, rng) if is_tilted else rng.choice([1 / 3, 1, 1, 1, 1, 2])
     spacing[2] = max(spacing[2], 0.6 * spacing[0]) if is_tilted else spacing[2]
     if spacing[2] > radius / 1.8 and not is_tilted:
         spacing[2] = image.GetSpacing()[2]
@@ -145,7 +134,7 @@ def _real(
     size = np.maximum((high - low) / spacing + 1.01, 1).astype(int).tolist()
     grid = (image.GetOrigin() + axes @ low).tolist(), spacing.tolist(), axes.ravel().tolist()
     bend = sitk.Transform()
-    if is_bent:
+    if rng.random() < 0.6:
         knots = np.maximum((high - low) / (0.35 * radius), 1).astype(int) + 2
         moves = [noise(tuple(knots[::-1]), np.full(3, 2.0), rng) for _ in range(2 + is_tilted)]
         moves = np.stack(moves, -1) @ axes.T[: len(moves)] * rng.uniform(0, 0.2) * radius
@@ -215,12 +204,12 @@ def _level(shape: tuple[int, ...], widths: np.ndarray, rng: np.random.Generator)
         level = np.minimum.reduce([ball(c, radii * size * rng.uniform(0.6, 1.2)) for c in centres])
     elif 0.36 < kind < 0.43:  # a wall
         level = np.maximum(level, -ball(rng.normal(0, 0.12, 3), radii * rng.uniform(0.6, 0.9)))
-    elif 0.43 < kind < 0.5:  # a stack of blocks, as vertebrae are
+    elif 0.43 < kind < 0.48:  # a stack of blocks, as vertebrae are
         period = rng.uniform(0.6, 1.4)
         gaps = abs((axes[0] + rng.random()) % period - period / 2) - rng.uniform(0.3, 0.45) * period
         level = np.maximum(ball(np.zeros(3), np.array([20, 0.8, 0.8])), gaps)
         level = np.maximum(level, abs(axes[0]) - rng.uniform(0.8, 1.8))
-    elif 0.5 < kind < 0.56:  # with flat ends
+    elif 0.5 < kind < 0.525:  # with flat ends
         level = np.maximum(
             ball(np.zeros(3), radii * [9, 1, 1]), abs(axes[0]) - rng.uniform(0.4, 1.4)
         )
@@ -265,15 +254,24 @@ def _found(ground: Scene, rng: np.random.Generator) -> Scene:
 
 
 def _loosely_read(scene: Scene, rng: np.random.Generator) -> Scene:
-    """As a target volume is: smooth, with a margin, or drawn on another scan and carried over."""
+    """As a target volume is: smooth, and often with a margin."""
     if not scene.truth.any():
         return scene
     widths = scene.radius / scene.spacing
     soft = ndimage.gaussian_filter(scene.truth.astype(np.float32), widths * rng.uniform(0.08, 0.25))
     level = special.ndtri(soft.clip(1e-3, 1 - 1e-3)) + rng.uniform(-0.1, 0.8)
     level += rng.uniform(0, 0.5) * noise(soft.shape, widths * rng.uniform(0.3, 0.7), rng)
-    shift = (widths * rng.normal(0, rng.uniform(0, 0.2), 3)).round()
-    return replace(scene, truth=ndimage.shift(level > 0, shift, order=0), others=None)
+    return replace(scene, truth=level > 0, others=None)
+
+
+def _carried(scene: Scene, rng: np.random.Generator) -> Scene:
+    """Drawn on another scan, in which the patient lay a little differently."""
+    shift = scene.radius / scene.spacing * rng.normal(0, rng.uniform(0.03, 0.15), 3)
+    matrices = [
+        np.maximum(1 - abs(np.arange(n) - (np.arange(n) + step).clip(0, n - 1)[:, None]), 0)
+        for n, step in zip(scene.image.shape, shift, strict=True)
+    ]
+    return replace(scene, image=mapped(scene.image, [each.astype("f4") for each in matrices]))
 
 
 def _as_read(
@@ -285,8 +283,8 @@ def _as_read(
 
 
 def _drawn(rng: np.random.Generator) -> Scene:
-    spacing = np.array([1 if rng.random() < 0.35 else between(0.7, 6, rng), 1, 1])
-    radius = max(between(4, 15 * np.cbrt(spacing[0]), rng), 2 * spacing[0])
+    spacing = np.array([1 if rng.random() < 0.5 else between(0.7, 6, rng), 1, 1])
+    radius = max(rng.uniform(4, 15 * np.cbrt(spacing[0])), 2 * spacing[0])
     widths, is_plain = radius / spacing, rng.random() < 0.4
     shape = tuple((widths * rng.uniform([4, 4, 4], [7, 5, 5])).astype(int))
     level = _level(shape, widths, rng)

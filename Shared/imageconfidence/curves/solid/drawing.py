@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
+from scipy.interpolate import PchipInterpolator
 
 from ...images import bounding_box
 from ..geometry import raster
@@ -59,11 +60,9 @@ class Drawing:
         for piece in _pieces(sheets):
             box = bounding_box(piece)
             part, used = piece[box], _used(piece[box])
-            maps = [_distances(part[index], steps) for index in used]
-            for before, after, one, other in zip(used, used[1:], maps, maps[1:], strict=False):
-                for index in range(before + 1, after):
-                    blend = (after - index) * one + (index - before) * other
-                    filled[box][index] |= blend < 0
+            maps = np.array([_distances(part[index], steps) for index in used])
+            for gap in np.flatnonzero(np.diff(used) > 1):
+                filled[box][used[gap] + 1 : used[gap + 1]] |= _between(used, maps, gap)
         return np.moveaxis(filled, 0, axes[0])
 
     def known(self, shape: Sequence[int], corner: Sequence[int] = (0, 0, 0)) -> np.ndarray:
@@ -108,6 +107,15 @@ def _used(mask: np.ndarray) -> np.ndarray:
 def _distances(section: np.ndarray, steps: np.ndarray) -> np.ndarray:
     padded = raster.signed_distance(np.pad(section, 1), (steps[1], steps[0]))
     return padded[1:-1, 1:-1].astype(np.float32)
+
+
+def _between(used: np.ndarray, maps: np.ndarray, gap: int) -> np.ndarray:
+    """By a monotone cubic through the distance maps, which bulges as round shapes do."""
+    one, other, near = maps[gap] < 0, maps[gap + 1] < 0, slice(max(gap - 1, 0), gap + 3)
+    indices, differs = np.arange(used[gap] + 1, used[gap + 1]), one != other
+    between = np.repeat([one], len(indices), axis=0)
+    between[:, differs] = PchipInterpolator(used[near], maps[near][:, differs])(indices) < 0
+    return between
 
 
 def _is_solid(mask: np.ndarray) -> bool:

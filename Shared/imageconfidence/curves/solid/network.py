@@ -12,8 +12,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 CHANNELS = 16
 FEATURES = 13
 INSIDE, MISTAKE, ROUGH = range(3)  # the outputs that are logits; the rest are for the perceptron
-OUTPUTS = 8
+OUTPUTS = 10
+# The last outputs say how far to trust these features: the grey value's odds, and the first guess.
+_TRUSTED = [4, 6]
 _WIDTHS = (16, 32, 48, 64)  # per level, each half as fine as the last
+LEAK = 0.1  # of the rectifier, without which the coarse levels die in fitting
 MULTIPLE = 2 ** (len(_WIDTHS) - 1)
 
 Tensor = Any  # (*cells, channel)
@@ -32,6 +35,7 @@ def _shapes() -> dict[str, tuple[int, int]]:
         before = width
     return {
         **shapes,
+        "whole": (_WIDTHS[-1] + 1, _WIDTHS[-1]),
         "outputs": (_WIDTHS[0] + 1, OUTPUTS),
         "voxel0": (OUTPUTS + FEATURES + 1, 32),
         "voxel1": (33, 16),
@@ -70,7 +74,7 @@ class _Numpy:
         return output[1:-1].reshape(depth, rows, columns, -1)
 
     def relu(self, values: np.ndarray) -> np.ndarray:
-        return np.maximum(values, 0, out=values)
+        return np.maximum(values, LEAK * values, out=values)
 
     def pool(self, values: np.ndarray) -> np.ndarray:
         return block_sums(values) / 8
@@ -85,6 +89,8 @@ NUMPY = _Numpy()
 def on_lattice(weights: Weights, channels: Tensor, do: Operations = NUMPY) -> Tensor:
     def level(number: int, values: Tensor) -> Tensor:
         values = do.relu(do.convolve(values, weights[f"down{number}"]))
+        if number == len(_WIDTHS) - 1:  # such as how closely the whole drawing follows the image
+            values = values + _dense(values.mean((0, 1, 2)), weights["whole"])
         if number:
             values = do.relu(values + do.convolve(values, weights[f"across{number}"]))
         if (below := number + 1) < len(_WIDTHS):
@@ -103,7 +109,8 @@ def at_voxels(
     first = weights["voxel0"]
     hidden = do.relu(outputs @ first[:OUTPUTS] + _dense(features, first[OUTPUTS:]))
     hidden = do.relu(_dense(hidden, weights["voxel1"]))
-    return outputs[:, INSIDE] + _dense(hidden, weights["voxel2"])[:, 0]
+    trusted = (outputs[..., -len(_TRUSTED) :] * features[..., _TRUSTED]).sum(-1)
+    return outputs[..., INSIDE] + trusted + _dense(hidden, weights["voxel2"])[..., 0]
 
 
 def block_sums(values: Tensor) -> Tensor:

@@ -72,12 +72,11 @@ def posterior(
             )
             if probability >= LIKELY:
                 kept[fix.box][fix.voxels] = suspect.adds
-    followed = scoring.followed(reading) if structure.marks else np.zeros(view.shape, bool)
     scores = np.empty(view.shape, np.float32)
 
     def score(index: int) -> None:
         scores[index] = scoring.normal_scores(logits[index], model.sharpness)
-        unclicked = ~followed[index]
+        unclicked = reading.clicked_on(index) <= 0.5
         if not is_rough:  # a finished drawing changes only where a finding or the user says so
             scoring.keep(scores[index], kept[index], view.known[index] & unclicked)
         if not (structure.may_extend or view.given[index].any()):

@@ -38,6 +38,12 @@ class Reading:
         planes = self.view.lattice.spreading()[0] @ self.clicked.max(axis=(1, 2))
         return np.flatnonzero(planes).tolist()
 
+    def clicked_on(self, index: int) -> np.ndarray:
+        """How far each pixel of a slice follows the clicks."""
+        depth, down, across = self.view.lattice.spreading()
+        plane = np.tensordot(depth[index], self.clicked, 1)
+        return down @ plane @ across.T if plane.any() else np.zeros(self.view.shape[1:], "f4")
+
     @property
     def is_rough(self) -> bool:
         """A complete mask has the benefit of the doubt. Outlines lose less by being refined."""

@@ -29,7 +29,7 @@ def logits_on(
     wanted = (abs(coarse) < _SURE) | view.edge_zone(index)
     logits = np.where(coarse > 0, np.float16(4 * _SURE), np.float16(-4 * _SURE))
     if unclicked is not None:
-        is_near = down @ np.tensordot(depth[index], reading.clicked, 1) @ across.T > 0
+        is_near = reading.clicked_on(index) > 0
         logits, wanted = np.where(is_near, logits, unclicked), wanted & is_near
     rows, columns = np.nonzero(wanted)
     if len(rows):
@@ -55,11 +55,6 @@ def keep(scores: np.ndarray, inside: np.ndarray, where: np.ndarray) -> None:
     """Leave those voxels in doubt, but on their own side of a half."""
     np.maximum(scores, _CLEAR, out=scores, where=where & inside)
     np.minimum(scores, -_CLEAR, out=scores, where=where & ~inside)
-
-
-def followed(reading: Reading) -> np.ndarray:
-    """The voxels that the clicks have opened to change."""
-    return mapped(reading.clicked, reading.view.lattice.spreading()) > 0.5
 
 
 def settle(scores: np.ndarray, reading: Reading, point: np.ndarray, sign: int) -> None:

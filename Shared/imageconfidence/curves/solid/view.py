@@ -132,7 +132,8 @@ class View:
         known, gaps = np.ones_like(grey), np.zeros_like(grey)
         if not self.drawing.is_complete:
             known = lattice.averaged(self.known)
-            gaps = _apart(known > 0.25 * known.max())
+            gaps, past = _apart(known > 0.25 * known.max()) / 6, self._past_ends()
+            gaps = np.where(past > 0, -past, gaps)
         channels = [
             1.0,
             contrast.fine(grey),
@@ -142,13 +143,22 @@ class View:
             2 * self.occupancy - 1,
             np.tanh(self._depth / 4),
             known,
-            np.tanh(gaps / 6),
+            np.tanh(gaps),
             0.0 if others is None else lattice.averaged(others),
             *self._voxel_size,
             0.0 if roughness is None else 0.2 + 0.8 * np.tanh(roughness / self.radius / 0.15),
         ]
         covered = lattice.covered
         return np.array([covered * channel for channel in channels], np.float32)
+
+    def _past_ends(self) -> np.ndarray:
+        """How far each layer of cells lies beyond the outlined slices, in their widest gaps."""
+        slices, *across = self.drawing.planes
+        if len(slices) < 2 or any(planes.size for planes in across):
+            return np.zeros(1)
+        drawn = np.flatnonzero(self.given.any(axis=(1, 2)))
+        heights = self.lattice.voxels(np.arange(self.lattice.shape[0])[:, None])[:, :1, None]
+        return np.maximum(drawn[0] - heights, heights - drawn[-1]) / np.diff(drawn).max() / 2
 
     @property
     def _voxel_size(self) -> np.ndarray:
