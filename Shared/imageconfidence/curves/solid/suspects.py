@@ -19,6 +19,7 @@ _MOST = 20
 @dataclass(frozen=True)
 class Suspect:
     adds: bool
+    peak: float  # the chance of a mistake at its likeliest cell
     doubt: np.ndarray  # on the lattice, over its peak; zero away from this suspect
     evidence: np.ndarray
 
@@ -49,12 +50,13 @@ def suspects(reading: Reading) -> list[Suspect]:
             mass = chance[part].sum() * (view.cell / view.radius) ** 3
             evidence = [1, special.logit(min(chance[peak], 0.999)), np.log(mass)]
             adds = bool(chance[part] @ lacking[part] > 0)
-            found.append(Suspect(adds, chance * grown / chance[peak], np.array(evidence)))
+            doubt = chance * grown / chance[peak]
+            found.append(Suspect(adds, float(chance[peak]), doubt, np.array(evidence)))
     return found
 
 
 def fix_of(suspect: Suspect, reading: Reading, logits: np.ndarray) -> Fix | None:
-    """The voxels there that are likelier wrong than right or, if few are, the likeliest wrong."""
+    """The voxels there that are likelier wrong than right, supposing that it is a mistake."""
     view = reading.view
     matrices, cells = view.lattice.spreading(), bounding_box(suspect.doubt)
     box = tuple(
@@ -69,15 +71,13 @@ def fix_of(suspect: Suspect, reading: Reading, logits: np.ndarray) -> Fix | None
         if taken[doubt > 0.5].sum() > open_[doubt > 0.5].sum() / 2:
             return None  # if that is a mistake, it is the other structure's leak
         open_ &= ~taken
-    suspected = open_ & (doubt > 0.5)
-    voxels = open_ & (doubt > 0.08) & ((logits[box] > 0) == suspect.adds)
-    if np.count_nonzero(voxels) < np.count_nonzero(suspected) / 3:
-        voxels = suspected
+    flipped = logits[box] if suspect.adds else -logits[box]
+    voxels = open_ & (doubt > 0.08) & (flipped > special.logit(suspect.peak / 2))
     if not voxels.any():
         return None
     pieces = ndimage.label(voxels)[0]
     centre = np.unravel_index((doubt * voxels).argmax(), voxels.shape)
-    kept = np.unique(pieces[voxels & suspected | (pieces == pieces[centre])])
+    kept = np.unique(pieces[voxels & (doubt > 0.5) | (pieces == pieces[centre])])
     voxels = np.isin(pieces, kept)
     tight, first = bounding_box(voxels, 1), [side.start for side in box]
     voxels = voxels[tight]
