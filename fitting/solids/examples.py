@@ -15,6 +15,8 @@ from imageconfidence.images import bounding_box
 
 CELLS = 48  # a larger lattice is cut to this along each axis
 VOXELS = 3000
+# To a complete mask. The networks learn from more, and findings get their odds from the usual.
+USUAL_MISTAKES, TAUGHT_MISTAKES = 0.55, 1.3
 OVERRULED_SHARE = 0.08
 _FEWEST_VOXELS = 30
 _FAR_SHARE = 0.04  # of the voxels away from any surface, against those near one
@@ -43,7 +45,7 @@ def outlined(
             _FEWEST_VOXELS <= shown.truth.sum() < shown.truth.size / 2
             and min(shown.truth.shape) > 2
         ):
-            drawn = outline(shown, rng)
+            drawn = outline(shown, USUAL_MISTAKES if held_out else TAUGHT_MISTAKES, rng)
             if drawn.given.sum() > _FEWEST_VOXELS / 4:
                 return shown, drawn
 

@@ -20,7 +20,8 @@ class Outline:
     is_rough: bool
 
 
-def outline(scene: Scene, rng: np.random.Generator) -> Outline:
+def outline(scene: Scene, mistakes: float, rng: np.random.Generator) -> Outline:
+    """With so many `mistakes` on average, if it is complete and careful."""
     is_sparse = rng.random() < 0.45
     is_rough = rng.random() < (0.25 if is_sparse else 0.08)
     pixel, radius = scene.spacing[1], scene.radius
@@ -30,9 +31,7 @@ def outline(scene: Scene, rng: np.random.Generator) -> Outline:
         roughness = max(rng.uniform(0.08, 0.17) * radius, pixel)
     meant = _redrawn(scene, roughness, is_rough, rng) if roughness else scene.truth
     given = meant
-    for _ in range(
-        rng.choice(3, p=[0.92, 0.08, 0] if is_sparse or is_rough else [0.52, 0.42, 0.06])
-    ):
+    for _ in range(rng.poisson(0.08 if is_sparse or is_rough else mistakes)):
         if given.any():
             given = given ^ _mistake(scene, given, rng)
     if is_sparse and given.any():

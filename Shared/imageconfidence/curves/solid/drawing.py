@@ -61,7 +61,7 @@ class Drawing:
             box = bounding_box(piece)
             part, used = piece[box], _used(piece[box])
             maps = np.array([_distances(part[index], steps) for index in used])
-            for gap in np.flatnonzero(np.diff(used) > 1):
+            for gap in np.flatnonzero(np.diff(used) > 1).tolist():
                 filled[box][used[gap] + 1 : used[gap + 1]] |= _between(used, maps, gap)
         return np.moveaxis(filled, 0, axes[0])
 
