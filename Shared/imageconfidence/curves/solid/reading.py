@@ -110,7 +110,7 @@ def _outputs(model: SolidModel, channels: np.ndarray, clicks: Sequence[np.ndarra
 def _restrained(
     view: View, outputs: np.ndarray, outlined: np.ndarray, clicks: np.ndarray = _NO_CLICKS[0]
 ) -> np.ndarray:
-    """Two things that the U-Net cannot see from nearby, and without which it runs into look-alikes.
+    """Two things without which the U-Net runs into look-alikes.
 
     The more slices someone has outlined, the less likely they stopped far short of an end. And no
     cell is likelier than the weakest link on its best path to an outline or a click.
