@@ -97,6 +97,8 @@ def _drawn_on(mask: np.ndarray, spacing: np.ndarray, rng: np.random.Generator) -
         planes = [*planes[planes < last], last]
         if first >= last or rng.random() < (0.7 if len(axes) > 1 else 0.05):
             planes = [used[int(len(used) * rng.uniform(0.3, 0.7))]]
+        elif rng.random() < 0.06:  # just a start, on close planes
+            planes = used[int(len(used) * rng.uniform(0.3, 0.6)) :: rng.integers(2, 5)][:2].tolist()
         np.moveaxis(drawn, axis, 0)[planes] = True
         if rng.random() < (0.5 if axes != [0] and len(axes) == 1 else 0.03):  # with a thick brush
             drawn |= np.roll(drawn, 1, axis)

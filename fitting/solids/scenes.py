@@ -304,7 +304,7 @@ def _drawn(rng: np.random.Generator) -> Scene:
         image += rng.uniform(0, 0.2) * field(0.05, 0.6)
     blur = max(0, rng.uniform(-0.5, 1.3))
     image = ndimage.gaussian_filter(image, blur / spacing)
-    if rng.random() < 0.03:  # an image that shows nothing
+    if rng.random() < 0.15:  # an image that shows nothing
         image[:] = 0
     image += (
         between(0.02, 0.45, rng) * (rng.random() > 0.1) * rng.standard_normal(shape, np.float32)

@@ -8,7 +8,8 @@ import SimpleITK as sitk
 from ...words import size_in_words
 
 LEAK, MISSED_PART, LOST_END, STRAY_PIECE = "leak", "missed part", "lost end", "stray piece"
-LIKELY = 0.5  # from which a finding's fix is part of the accepted segment
+# From here a fix is made unasked. Spoiling a right mask counts twice as much as leaving a mistake.
+LIKELY = 2 / 3
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from .lattice import Lattice, gaussian_basis
 from .model import FIELD_WIDTHS
 
 LIMIT = 2.58  # the field is cut off here, so a voxel under half a percent is in no sample
-PIN_REACH = 5.0  # cells
+PIN_REACH = 8.0  # cells
 
 
 def interpolation(lattice: Lattice, rows: np.ndarray, columns: np.ndarray) -> sparse.csr_array:

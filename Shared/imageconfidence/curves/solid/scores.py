@@ -14,6 +14,7 @@ from .view import CELLS_PER_RADIUS, Box, View
 
 _SURE = 5.5  # a logit of the lattice, beyond which no voxel needs a look of its own
 SETTLED = LIMIT + 0.5
+_SETTLED_REACH = 2.5  # cells
 _CONVINCED = 1.0  # a score
 _CLEAR = 0.1  # a score whose sign a hundred draws are sure to show
 
@@ -64,7 +65,7 @@ def settle(scores: np.ndarray, reading: Reading, point: np.ndarray, sign: int) -
     if sign * scores[tuple(voxel)] < _CONVINCED and view.filled[tuple(voxel)] != (sign > 0):
         part = _part_at(reading, point, sign)
         scores[part] = sign * np.maximum(sign * scores[part], _CONVINCED)
-    box, offsets = _around(view, voxel, 0.5 * PIN_REACH * view.cell)
+    box, offsets = _around(view, voxel, _SETTLED_REACH * view.cell)
     lacking = SETTLED - sign * scores[tuple(voxel)]
     scores[box] += sign * lacking * tapered(np.linalg.norm(offsets, axis=-1))
 
@@ -99,21 +100,25 @@ def _part_at(reading: Reading, point: np.ndarray, sign: int) -> np.ndarray:
 
 def pin(scores: np.ndarray, view: View, pins: np.ndarray) -> None:
     """The median surface passes through each point."""
-    for point in pins:
-        _reach(scores, view, point)
-    places = view.lattice.cells(pins) / PIN_REACH
+    cones = [cone for point in pins if (cone := _cone(scores, view, point))]
+    _condition(scores, view, pins)
+    for box, sign, cone in cones:
+        scores[box] = sign * np.maximum(sign * scores[box], cone)
     # The correction is read between voxels too, so one round leaves a little over.
     for _ in range(3):
-        weights = kriging_weights(
-            places, ndimage.map_coordinates(scores, pins.T, order=1, mode="nearest")
-        )
-        for point, weight in zip(pins, weights, strict=True):
-            box, offsets = _around(view, point, PIN_REACH * view.cell)
-            scores[box] -= weight * tapered(np.linalg.norm(offsets, axis=-1))
+        _condition(scores, view, pins)
 
 
-def _reach(scores: np.ndarray, view: View, point: np.ndarray) -> None:
-    """Draw the surface out in a cone to a pin that it is still far from, so no island forms."""
+def _condition(scores: np.ndarray, view: View, pins: np.ndarray) -> None:
+    values = ndimage.map_coordinates(scores, pins.T, order=1, mode="nearest")
+    weights = kriging_weights(view.lattice.cells(pins) / PIN_REACH, values)
+    for point, weight in zip(pins, weights, strict=True):
+        box, offsets = _around(view, point, PIN_REACH * view.cell)
+        scores[box] -= weight * tapered(np.linalg.norm(offsets, axis=-1))
+
+
+def _cone(scores: np.ndarray, view: View, point: np.ndarray) -> tuple[Box, int, np.ndarray] | None:
+    """The scores that draw the surface out to a pin that it is far from, so no island forms."""
     voxel = tuple(nearest(point, view.shape))
     sign, reach = -1 if scores[voxel] > 0 else 1, 2 * view.spacing[1:].max()
     while True:
@@ -123,7 +128,7 @@ def _reach(scores: np.ndarray, view: View, point: np.ndarray) -> None:
             break
         reach *= 1.5
     if not len(found) or reach == 2 * view.spacing[1:].max():
-        return
+        return None
     base = 1.5 * found.mean(axis=0)
     length = float(np.linalg.norm(base))
     box, offsets = _around(view, point, 2 * length)
@@ -131,7 +136,7 @@ def _reach(scores: np.ndarray, view: View, point: np.ndarray) -> None:
     gaps = spatial.distance.cdist(offsets.reshape(-1, 3) * 2, along[:, None] * base / length)
     depths = (0.25 + 0.4 * (along - 0.25) - gaps).max(axis=1).reshape(offsets.shape[:3])
     cone = np.clip(depths * length / (0.1 * length + view.spacing.min() / 2), -SETTLED, SETTLED)
-    scores[box] = sign * np.maximum(sign * scores[box], np.where(depths > -0.4, cone, -np.inf))
+    return box, sign, np.where(depths > -0.4, cone, -np.inf)
 
 
 def _around(view: View, point: np.ndarray, reach: float) -> tuple[Box, np.ndarray]:
