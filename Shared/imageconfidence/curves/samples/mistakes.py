@@ -8,8 +8,8 @@ import SimpleITK as sitk
 from ...words import size_in_words
 
 LEAK, MISSED_PART, LOST_END, STRAY_PIECE = "leak", "missed part", "lost end", "stray piece"
-# From here a fix is made unasked. Spoiling a right mask counts twice as much as leaving a mistake.
-LIKELY = 2 / 3
+# From here a fix is made unasked. Spoiling a right mask is worse than leaving a listed mistake.
+LIKELY = 0.75
 
 
 @dataclass(frozen=True)
