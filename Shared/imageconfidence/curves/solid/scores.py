@@ -100,7 +100,7 @@ def _part_at(reading: Reading, point: np.ndarray, sign: int) -> np.ndarray:
 
 def pin(scores: np.ndarray, view: View, pins: np.ndarray) -> None:
     """The median surface passes through each point."""
-    cones = [cone for point in pins if (cone := _cone(scores, view, point))]
+    cones = [found for point in pins if (found := _cone(scores, view, point))]
     _condition(scores, view, pins)
     for box, sign, cone in cones:
         scores[box] = sign * np.maximum(sign * scores[box], cone)
