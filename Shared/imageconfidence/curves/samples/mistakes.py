@@ -9,7 +9,7 @@ from ...words import size_in_words
 
 LEAK, MISSED_PART, LOST_END, STRAY_PIECE = "leak", "missed part", "lost end", "stray piece"
 # From here a fix is made unasked. Spoiling a right mask is worse than leaving a listed mistake.
-LIKELY = 0.75
+LIKELY = 0.72
 
 
 @dataclass(frozen=True)
